@@ -1,0 +1,38 @@
+# Each folder includes only folders that stand above it here. tests/Layering.cmake checks that.
+
+add_library(elsa_ml SHARED)
+elsa_folder(elsa_ml core LIBRARIES spdlog::spdlog Eigen3::Eigen)
+elsa_folder(elsa_ml ml/graph)
+elsa_folder(elsa_ml ml/layers)
+elsa_folder(elsa_ml ml/backend)
+elsa_folder(elsa_ml ml/backend/host)
+elsa_folder(elsa_ml ml/backend/reference)
+if(ELSA_WITH_DNNL)
+    elsa_folder(elsa_ml ml/backend/dnnl LIBRARIES DNNL::dnnl)
+else()
+    elsa_folder(elsa_ml ml/backend/dnnl/stub)
+endif()
+elsa_folder(elsa_ml ml/compile)
+elsa_folder(elsa_ml ml/training LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+add_library(elsa SHARED)
+elsa_folder(elsa geometry)
+elsa_folder(elsa io LIBRARIES HighFive::HighFive TIFF::TIFF PNG::PNG nlohmann_json::nlohmann_json)
+elsa_folder(elsa projectors LIBRARIES hwy::hwy FFTW::Float)
+elsa_folder(elsa preprocess LIBRARIES Eigen3::Eigen)
+elsa_folder(elsa learned)
+elsa_folder(elsa pipeline LIBRARIES nlohmann_json::nlohmann_json)
+elsa_folder(elsa selftest)
+target_link_libraries(elsa PUBLIC elsa_ml)
+
+set_source_files_properties(core/Version.cpp PROPERTIES COMPILE_DEFINITIONS ELSA_VERSION="${PROJECT_VERSION}")
+
+foreach(library elsa_ml elsa)
+    target_compile_features(${library} PUBLIC cxx_std_20)
+    target_include_directories(${library} PUBLIC
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endforeach()
+set_target_properties(elsa_ml PROPERTIES EXPORT_NAME ml)
+add_library(elsa::ml ALIAS elsa_ml)
+add_library(elsa::elsa ALIAS elsa)
