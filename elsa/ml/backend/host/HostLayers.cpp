@@ -1,0 +1,16 @@
+#include "elsa/ml/backend/host/HostLayers.h"
+
+namespace elsa::ml::detail {
+
+template <class T>
+BackendLayerPointer<T> makeHostLayer(const Operation& op) {
+    for (const auto make : {makePointwiseLayer<T>, makeCopyingLayer<T>, makeNormalizationLayer<T>, makeCustomLayer<T>})
+        if (auto layer = make(op))
+            return layer;
+    return nullptr;
+}
+
+template BackendLayerPointer<float> makeHostLayer(const Operation&);
+template BackendLayerPointer<double> makeHostLayer(const Operation&);
+
+} // namespace elsa::ml::detail

@@ -1,0 +1,101 @@
+#include "elsa/ml/compile/Arena.h"
+
+#include "elsa/core/Buffer.h"
+#include "elsa/core/detail/Memory.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace elsa::ml::detail {
+namespace {
+
+constexpr int never = std::numeric_limits<int>::max();
+
+/// The numbers of the first and the last step that touch a value.
+struct Lifetime {
+    int first = never;
+    int last = -1;
+
+    bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
+};
+
+template <class F>
+void forEachStep(const Program& program, const F& visit) {
+    int time = 0;
+    for (const auto& steps : program.phases)
+        for (const Step& step : steps)
+            visit(step, time++);
+}
+
+std::vector<Lifetime> findLifetimes(const Program& program) {
+    std::vector<Lifetime> lifetimes;
+    lifetimes.reserve(program.memory.size());
+    for (const Program::Memory& memory : program.memory)
+        lifetimes.push_back({memory.fed ? -1 : never, memory.fetched ? never : -1});
+    forEachStep(program, [&](const Step& step, int time) {
+        for (const auto* values : {&step.reads, &step.writes})
+            for (const Value& value : *values)
+                lifetimes[value.id] = {std::min(lifetimes[value.id].first, time),
+                                       std::max(lifetimes[value.id].last, time)};
+    });
+    return lifetimes;
+}
+
+/// For each value, the one whose memory it takes over, or itself. That one's lifetime grows to cover it.
+std::vector<int> shareInPlace(const Program& program, std::vector<Lifetime>& lifetimes) {
+    std::vector<int> owners(program.memory.size());
+    std::iota(owners.begin(), owners.end(), 0);
+    forEachStep(program, [&](const Step& step, int time) {
+        if (!step.inPlace)
+            return;
+        const int from = owners[step.reads[0].id];
+        const int to = step.writes[0].id;
+        const auto inArena = [&](int id) { return program.memory[id].storage == Storage::Arena; };
+        if (inArena(from) && inArena(to) && lifetimes[from].last == time && lifetimes[to].first == time) {
+            owners[to] = from;
+            lifetimes[from].last = lifetimes[to].last;
+        }
+    });
+    return owners;
+}
+
+} // namespace
+
+void placeValues(Program& program) {
+    std::vector<Lifetime> lifetimes = findLifetimes(program);
+    const std::vector<int> owners = shareInPlace(program, lifetimes);
+    auto& memory = program.memory;
+    const auto room = [&](int id) { return roundUp(memory[id].bytes, Buffer::alignment); };
+
+    std::vector<int> waiting;
+    for (int id = 0; id < std::ssize(memory); ++id) {
+        if (memory[id].storage == Storage::Derived) {
+            memory[id].offset = program.derivedBytes;
+            program.derivedBytes += room(id);
+        } else if (memory[id].storage == Storage::Arena && owners[id] == id) {
+            waiting.push_back(id);
+        }
+    }
+
+    // The largest first, each into the lowest gap that is free during its lifetime. `placed` is sorted by offset.
+    std::ranges::stable_sort(waiting, std::greater(), room);
+    std::vector<int> placed;
+    for (const int id : waiting) {
+        std::size_t offset = 0;
+        for (const int other : placed) {
+            if (memory[other].offset >= offset + room(id))
+                break;
+            if (lifetimes[id].overlaps(lifetimes[other]))
+                offset = std::max(offset, memory[other].offset + room(other));
+        }
+        memory[id].offset = offset;
+        program.arenaBytes = std::max(program.arenaBytes, offset + room(id));
+        placed.insert(std::ranges::upper_bound(placed, offset, {}, [&](int other) { return memory[other].offset; }),
+                      id);
+    }
+    for (std::size_t id = 0; id < memory.size(); ++id)
+        memory[id].offset = memory[owners[id]].offset;
+}
+
+} // namespace elsa::ml::detail

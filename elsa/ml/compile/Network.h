@@ -1,0 +1,74 @@
+#pragma once
+
+#include "elsa/ml/compile/Plan.h"
+
+#include <list>
+
+namespace elsa::ml::detail {
+
+/// For tests: fills the arena with NaN before every run, so that a step which reads what nobody wrote is found.
+void poisonArenas(bool poison);
+
+/// Host memory in plain order, one entry for each of the plan's values. Results that are not listed are not fetched.
+template <class T>
+struct Exchange {
+    std::vector<const T*> inputs = {}, targets = {}, weights = {}, outputGradients = {};
+    std::vector<T*> outputs = {}, inputGradients = {};
+};
+
+/// A graph on a backend: its flat buffers, its recent plans, and the one arena that they share.
+template <class T>
+class Network {
+public:
+    static constexpr std::size_t maxPlans = 8;
+
+    /// Parameters and statistics start as zeros.
+    Network(Graph graph, std::unique_ptr<Backend<T>> backend, PlanSettings settings);
+
+    const Graph& graph() const { return graph_; }
+    const PlanSettings& settings() const { return settings_; }
+    std::string device() const { return backend_->name(); }
+
+    /// Also clears the optimizer's moments.
+    void setObjective(std::vector<LossRule> losses, const UpdateRule& update);
+    void setFrozen(const std::string& layer, bool frozen);
+
+    /// Copies elements of one of the flat buffers.
+    void read(Storage storage, Range range, T* values);
+    void write(Storage storage, Range range, const T* values);
+
+    const Plan& plan(const PlanKey& key) { return entry(key).plan; }
+
+    /// Runs a plan, with its update if asked, and returns the state after it.
+    StepState run(const PlanKey& key, const Exchange<T>& exchange, StepState state, bool update);
+
+private:
+    struct Entry {
+        PlanKey key;
+        Plan plan;
+        std::shared_ptr<std::byte> derived;
+        /// The version of the weights from which `derived` was made.
+        Index version = -1;
+        std::vector<std::byte*> addresses;
+    };
+
+    Entry& entry(PlanKey key);
+    /// A flat buffer. It is allocated on first use, so that a model which only predicts has no gradients.
+    std::byte* buffer(Storage storage);
+    void bind(Entry& entry);
+
+    Graph graph_;
+    std::unique_ptr<Backend<T>> backend_;
+    PlanSettings settings_;
+    std::map<Storage, std::shared_ptr<std::byte>> buffers_;
+    Index version_ = 0;
+    std::shared_ptr<std::byte> arena_;
+    std::size_t arenaBytes_ = 0;
+    /// The most recently used first.
+    std::list<Entry> plans_;
+};
+
+extern template class Network<float>;
+extern template class Network<double>;
+
+} // namespace elsa::ml::detail

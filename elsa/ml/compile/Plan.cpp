@@ -1,0 +1,220 @@
+#include "elsa/ml/compile/Plan.h"
+
+#include "elsa/core/detail/Text.h"
+#include "elsa/ml/compile/Arena.h"
+#include "elsa/ml/compile/Lowering.h"
+#include "elsa/ml/layers/detail/ActivationSpecs.h"
+
+#include <set>
+
+namespace elsa::ml::detail {
+namespace {
+
+/// Has the backend's layers append their streams, in order and then in reverse.
+template <class T>
+class Compiler {
+public:
+    Compiler(const Graph& graph, const PlanKey& key, const PlanSettings& settings, Backend<T>& backend, Plan& plan)
+        : graph_(graph), key_(key), settings_(settings), backend_(backend), plan_(plan),
+          lowered_(graph, key, settings.losses), nodes_(lowered_.nodes), layers_(nodes_.size()),
+          gradients_(nodes_.size()), fusedAway_(nodes_.size()),
+          stream_(plan.program, sizeof(T), [&](Stream& stream, const Value& from, const Value& to) {
+              backend.compileReorder(stream, from, to);
+          }) {}
+
+    void compile() {
+        plan_.state = stream_.state;
+        compileForward();
+        compileLosses();
+        if (key_.backward)
+            compileBackward();
+        if (key_.backward && key_.loss)
+            compileUpdate();
+        placeValues(plan_.program);
+    }
+
+private:
+    using Node = LoweredGraph::Node;
+
+    Value fed(const Shape& shape) {
+        Value value = stream_.tensor(shape);
+        plan_.program.memory[value.id].fed = true;
+        return value;
+    }
+
+    Value fetched(const Value& any) {
+        Value value = stream_.as(any, plain);
+        plan_.program.memory[value.id].fetched = true;
+        return value;
+    }
+
+    /// A node takes over the activation that alone reads it. Backward then knows only the activation's output.
+    void fuseNext(std::size_t index) {
+        if (!settings_.fuse || index + 1 == nodes_.size() || nodes_[index].readers != 1)
+            return;
+        const Node& next = nodes_[index + 1];
+        if (!next.op.is<ActivationSpec>() || next.inputs[0] != static_cast<int>(index))
+            return;
+        const Activation& activation = next.op.as<ActivationSpec>().activation;
+        if ((!next.op.differentiated || slopeFollowsFromOutput(activation.kind())) &&
+            backend_.canFuse(nodes_[index].op, activation)) {
+            nodes_[index].op.fused = activation;
+            fusedAway_[index + 1] = true;
+        }
+    }
+
+    void compileForward() {
+        for (std::size_t index = 0; index < graph_.inputCount; ++index)
+            plan_.inputs.push_back(nodes_[index].op.output = fed(key_.inputs[index]));
+        for (std::size_t index = graph_.inputCount; index < nodes_.size(); ++index) {
+            Node& node = nodes_[index];
+            Operation& op = node.op;
+            for (const int input : node.inputs)
+                op.inputs.push_back(nodes_[input].op.output);
+            for (std::size_t i = 0; node.layer != nullptr && i < node.layer->slots.size(); ++i) {
+                const Slot& slot = node.layer->slots[i];
+                const Storage storage = slot.statistic ? Storage::Statistics : Storage::Parameters;
+                (slot.statistic ? op.statistics : op.parameters)
+                    .push_back(stream_.stored(storage, slot.offset, slot.parameter.shape));
+            }
+            fuseNext(index);
+            layers_[index] = backend_.makeLayer(op);
+            stream_.subject = node.name;
+            if (op.fused.kind() != Activation::Identity)
+                stream_.subject += " + " + op.fused.name();
+            op.output = fusedAway_[index] ? op.inputs[0] : layers_[index]->compileForwardStream(stream_, op);
+        }
+        stream_.subject = "output";
+        for (const int output : lowered_.outputs)
+            plan_.outputs.push_back(fetched(nodes_[output].op.output));
+    }
+
+    void compileLosses() {
+        for (const auto& [index, rule] : lowered_.losses) {
+            const Operation& op = nodes_[index].op;
+            const bool labels = rule.kind == LossRule::SparseCategorical;
+            const Index weights = key_.weightCounts.empty() ? 0 : key_.weightCounts[plan_.targets.size()];
+            const LossValues values{
+                stream_.as(op.output, plain), fed({op.output.size() / (labels ? op.outputShape[1] : 1)}),
+                weights > 0 ? fed({weights}) : Value{}, op.differentiated ? stream_.tensor(op.outputShape) : Value{}};
+            backend_.compileLoss(stream_, rule, values);
+            plan_.targets.push_back(values.target);
+            plan_.weights.push_back(values.weights);
+            if (values.gradient)
+                addGradient(index, values.gradient);
+        }
+    }
+
+    /// A tensor with several readers gets the sum of their gradients.
+    void addGradient(int index, const Value& gradient) {
+        Value& total = gradients_[index];
+        if (!total) {
+            total = gradient;
+            return;
+        }
+        const Index block = nodes_[index].op.output.block;
+        const Value a = stream_.as(total, block);
+        const Value b = stream_.as(gradient, block);
+        total = stream_.like(a);
+        backend_.compileSum(stream_, a, b, total);
+    }
+
+    void compileBackward() {
+        stream_.phase = Phase::Backward;
+        for (std::size_t i = 0; !key_.loss && i < lowered_.outputs.size(); ++i) {
+            plan_.outputGradients.push_back(fed(plan_.outputs[i].shape));
+            addGradient(lowered_.outputs[i], plan_.outputGradients.back());
+        }
+        for (std::size_t index = nodes_.size(); index-- > graph_.inputCount;)
+            if (nodes_[index].op.differentiated && gradients_[index])
+                compileBackward(nodes_[index], *layers_[index], gradients_[index]);
+        stream_.subject = "input";
+        for (std::size_t index = 0; key_.inputGradients && index < graph_.inputCount; ++index)
+            plan_.inputGradients.push_back(fetched(gradients_[index]));
+    }
+
+    /// The first use of a layer writes its part of the flat gradient. Further uses write elsewhere, and are added.
+    void compileBackward(Node& node, BackendLayer<T>& layer, const Value& gradient) {
+        Operation& op = node.op;
+        const bool firstUse = written_.insert(node.layer).second;
+        std::vector<Value> totals;
+        for (std::size_t i = 0; i < op.parameters.size() && !node.layer->frozen; ++i) {
+            totals.push_back(stream_.stored(Storage::Gradients, node.layer->slots[i].offset, op.parameters[i].shape));
+            op.parameterGradients.push_back(firstUse ? totals[i] : stream_.like(totals[i]));
+        }
+        stream_.subject = node.name;
+        const std::vector<Value> results = layer.compileBackwardStream(stream_, op, gradient);
+        for (std::size_t i = 0; !firstUse && i < totals.size(); ++i)
+            backend_.compileSum(stream_, totals[i], op.parameterGradients[i], totals[i]);
+        for (std::size_t i = 0; i < results.size(); ++i)
+            if (op.wantsGradient[i])
+                addGradient(node.inputs[i], results[i]);
+    }
+
+    void compileUpdate() {
+        const Index length = graph_.parameterLength;
+        UpdateValues values{stream_.stored(Storage::Parameters, 0, {length}),
+                            stream_.stored(Storage::Gradients, 0, {length}),
+                            stream_.stored(Storage::Moments, 0, {settings_.update.moments() * length})};
+        // Neighbouring arrays form one range: the gaps between them hold zeros, and stay so.
+        bool adjoins = false;
+        for (const Graph::Layer& layer : graph_.layers)
+            for (const Slot& slot : layer.slots) {
+                if (slot.statistic)
+                    continue;
+                if (!layer.frozen && !adjoins)
+                    values.trainable.push_back({slot.offset});
+                if (!layer.frozen)
+                    values.trainable.back().end = slot.offset + slot.size;
+                adjoins = !layer.frozen;
+            }
+        stream_.subject = "optimizer";
+        backend_.compileUpdate(stream_, settings_.update, values);
+    }
+
+    const Graph& graph_;
+    const PlanKey& key_;
+    const PlanSettings& settings_;
+    Backend<T>& backend_;
+    Plan& plan_;
+    LoweredGraph lowered_;
+    std::vector<Node>& nodes_;
+    /// These three are by node.
+    std::vector<BackendLayerPointer<T>> layers_;
+    std::vector<Value> gradients_;
+    std::vector<bool> fusedAway_;
+    std::set<const Graph::Layer*> written_;
+    Stream stream_;
+};
+
+} // namespace
+
+template <class T>
+Plan compilePlan(const Graph& graph, const PlanKey& key, const PlanSettings& settings, Backend<T>& backend) {
+    Plan plan;
+    Compiler<T>(graph, key, settings, backend, plan).compile();
+    return plan;
+}
+
+std::string describe(const Program& program) {
+    constexpr std::array titles{"prepare (after the weights have changed)", "forward", "backward", "update"};
+    std::string text;
+    for (std::size_t phase = 0; phase < titles.size(); ++phase) {
+        if (!program.phases[phase].empty())
+            text += format("{}\n", titles[phase]);
+        for (const Step& step : program.phases[phase]) {
+            text += "  " + step.name;
+            if (const Value& result = step.writes[0];
+                result.shape.size() > 1 && program.memory[result.id].storage == Storage::Arena)
+                text += format(" -> {} {}", toString(result.shape), result.formatName());
+            text += '\n';
+        }
+    }
+    return text + format("arena {}, packed weights {}\n", formatBytes(static_cast<double>(program.arenaBytes)),
+                         formatBytes(static_cast<double>(program.derivedBytes)));
+}
+
+template Plan compilePlan(const Graph&, const PlanKey&, const PlanSettings&, Backend<float>&);
+template Plan compilePlan(const Graph&, const PlanKey&, const PlanSettings&, Backend<double>&);
+
+} // namespace elsa::ml::detail

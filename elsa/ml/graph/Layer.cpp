@@ -1,0 +1,112 @@
+#include <elsa/ml/graph/Layer.h>
+
+#include <elsa/ml/graph/detail/Node.h>
+
+#include <algorithm>
+
+namespace elsa::ml {
+namespace detail {
+namespace {
+
+void requireTensorShape(const Shape& shape) {
+    const auto valid = [](Index size) { return size == any || (size >= 1 && size <= maxSize); };
+    if (shape.size() < 2 || shape.size() > 5 || shape[1] == any || !std::ranges::all_of(shape, valid))
+        fail<ShapeError>("a tensor has a batch, known channels and up to three image sizes, each from 1 to {}; got {}",
+                         maxSize, toString(shape));
+}
+
+/// Runs `work`, and puts `subject` before the message of an error about its input.
+template <class F>
+auto about(const std::string& subject, const F& work) {
+    try {
+        return work();
+    } catch (const ShapeError& error) {
+        fail<ShapeError>("{}: {}", subject, error.what());
+    }
+}
+
+} // namespace
+
+std::string describe(const std::string& type, const std::string& name) {
+    return name.empty() ? type : format("{} '{}'", type, name);
+}
+
+Shape checkedOutputShape(const LayerSpec& spec, const std::string& name, const std::vector<Shape>& inputs) {
+    return about(describe(spec.type(), name), [&] {
+        if (inputs.empty())
+            fail<ShapeError>("got no input");
+        Shape shape = spec.outputShape(inputs);
+        requireTensorShape(shape);
+        if (shape[0] != inputs[0][0])
+            fail<ShapeError>("must keep the batch size, but turns {} into {}", toString(inputs[0]), toString(shape));
+        return shape;
+    });
+}
+
+Tensor connect(const std::shared_ptr<LayerState>& layer, const std::vector<Tensor>& inputs,
+               std::shared_ptr<const Inheritance> inheritance) {
+    Node node{.layer = layer, .inheritance = std::move(inheritance)};
+    std::vector<Shape> shapes;
+    for (const Tensor& input : inputs) {
+        node.inputs.push_back(input.node());
+        shapes.push_back(input.shape());
+    }
+    const LayerSpec& spec = *layer->spec;
+    const std::string& name = node.inheritance ? node.inheritance->name : layer->name;
+    node.shape = checkedOutputShape(spec, name, shapes);
+
+    const std::scoped_lock lock(layer->mutex);
+    if (layer->firstInputs.empty())
+        layer->firstInputs = shapes;
+    if (!std::ranges::equal(spec.parameters(shapes), spec.parameters(layer->firstInputs), {}, &Parameter::shape,
+                            &Parameter::shape))
+        fail<ShapeError>("{}: its weights were made for the input {}, and cannot be shared with the input {}",
+                         describe(spec.type(), name), toString(layer->firstInputs[0]), toString(shapes[0]));
+    return Tensor(std::make_shared<Node>(std::move(node)));
+}
+
+} // namespace detail
+
+const Shape& Tensor::shape() const {
+    return node_->shape;
+}
+
+Tensor Input(const Shape& shape, std::string name) { // NOLINT(readability-identifier-naming)
+    detail::Node node{.shape = shape, .inputName = std::move(name)};
+    node.shape.insert(node.shape.begin(), any);
+    detail::about(detail::describe("Input", node.inputName), [&] { detail::requireTensorShape(node.shape); });
+    return Tensor(std::make_shared<detail::Node>(std::move(node)));
+}
+
+Layer::Layer(std::shared_ptr<const detail::LayerSpec> spec, std::string name)
+    : state_(std::make_shared<detail::LayerState>()) {
+    state_->spec = std::move(spec);
+    state_->name = std::move(name);
+}
+
+Tensor Layer::operator()(const Tensor& input) const {
+    return detail::connect(state_, {input});
+}
+
+Tensor Layer::operator()(const std::vector<Tensor>& inputs) const {
+    return detail::connect(state_, inputs);
+}
+
+Tensor Layer::operator()(std::initializer_list<Tensor> inputs) const {
+    return detail::connect(state_, inputs);
+}
+
+std::string Layer::type() const {
+    return state_->spec->type();
+}
+
+const std::string& Layer::name() const {
+    return state_->name;
+}
+
+Layer& Layer::freeze(bool frozen) {
+    state_->frozen = frozen;
+    return *this;
+}
+
+} // namespace elsa::ml

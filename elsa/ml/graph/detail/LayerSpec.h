@@ -1,0 +1,54 @@
+#pragma once
+
+#include <elsa/ml/graph/Config.h>
+#include <elsa/ml/graph/Footprint.h>
+#include <elsa/ml/graph/Initializer.h>
+#include <elsa/ml/graph/Tensor.h>
+#include <elsa/ml/graph/detail/Common.h>
+
+#include <optional>
+
+namespace elsa::ml::detail {
+
+/// The largest size along one axis, and the largest option that counts something.
+inline constexpr Index maxSize = Index{1} << 30;
+
+/// What a kind of layer is, apart from how a backend computes it. Errors leave out the layer's name: the graph adds it.
+class LayerSpec {
+public:
+    virtual ~LayerSpec() = default;
+
+    virtual std::string type() const = 0;
+    /// The options, from which the function in the `LayerRegistry` builds the same layer again.
+    virtual Config config() const { return {}; }
+
+    /// Shapes start with the batch. All sizes but the channels may be `any`.
+    virtual Shape outputShape(const std::vector<Shape>& inputs) const { return only(inputs); }
+
+    virtual std::vector<Parameter> parameters(const std::vector<Shape>& /*inputs*/) const { return {}; }
+    /// Arrays that follow the data instead of a gradient.
+    virtual std::vector<Parameter> statistics(const std::vector<Shape>& /*inputs*/) const { return {}; }
+
+    /// Along image axis `axis`, for inputs of known size. Nothing means that an output depends on the whole image.
+    virtual std::optional<Footprint> footprint(const Shape& /*input*/, Index /*axis*/) const { return Footprint{}; }
+
+    /// A layer that follows this one as a part of it: its `activation` option.
+    virtual std::shared_ptr<const LayerSpec> epilogue() const { return nullptr; }
+
+protected:
+    /// The one input of a layer that takes one, with `imageRank` image axes if that is given.
+    static const Shape& only(const std::vector<Shape>& inputs, std::optional<Index> imageRank = {});
+};
+
+/// The shape that two shapes both describe, where `any` agrees with every size.
+std::optional<Shape> merge(const Shape& a, const Shape& b);
+
+/// Checks an option that counts something.
+Index requireCount(const char* option, Index value, Index least = 1);
+
+/// The product of the image sizes of a shape that is known.
+inline Index imageSize(const Shape& shape) {
+    return elementCount(Shape(shape.begin() + 2, shape.end()));
+}
+
+} // namespace elsa::ml::detail

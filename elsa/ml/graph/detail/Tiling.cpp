@@ -1,0 +1,99 @@
+#include <elsa/ml/graph/detail/Tiling.h>
+
+#include <elsa/core/detail/Memory.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace elsa::ml::detail {
+namespace {
+
+/// How many input pixels one element of a tensor stands for.
+struct Scale {
+    Index numerator = 1;
+    Index denominator = 1;
+
+    bool operator==(const Scale&) const = default;
+};
+
+struct Analysis {
+    /// Shifting the input by a multiple of this shifts every tensor by whole elements.
+    Index alignment = 1;
+    Scale outputScale;
+    Index outputSize = 0;
+    /// The outputs that never see what lies beyond the input's ends.
+    Range exact;
+};
+
+/// The first output whose position `output * stride + offset` is at least `bound`.
+Index firstFrom(Index bound, Index offset, Index stride) {
+    return bound <= offset ? 0 : ceilDiv(bound - offset, stride);
+}
+
+/// Follows the interval of exact elements through the graph.
+Analysis analyse(const Graph& graph, const Shape& input, Index axis) {
+    const auto shapes = graph.inferShapes({input});
+    std::vector<Scale> scales(1);
+    std::vector<Range> exact{{0, input[axis + 2]}};
+    Index alignment = 1;
+    for (std::size_t index = 1; index < graph.nodes.size(); ++index) {
+        const auto& node = graph.nodes[index];
+        const LayerSpec& spec = graph.layers[node.layer].spec();
+        const auto footprint = spec.footprint(shapes[node.inputs[0]], axis);
+        const auto sameScale = [&](int other) { return scales[other] == scales[node.inputs[0]]; };
+        if (!footprint || shapes[index].size() != input.size() || !std::ranges::all_of(node.inputs, sameScale))
+            fail("predictTiled: {} depends on the whole image, so tiles cannot give the same result; use predict",
+                 describe(spec.type(), node.name));
+        const Index stride = requireCount("a footprint's stride", footprint->stride);
+        const Index up = requireCount("a footprint's upsampling", footprint->upsampling);
+
+        Range range{0, shapes[index][axis + 2]};
+        for (const int source : node.inputs) {
+            range.begin =
+                std::max(range.begin, firstFrom((exact[source].begin - 1) * up + 1, footprint->first, stride));
+            range.end = std::min(range.end, firstFrom(exact[source].end * up, footprint->last, stride));
+        }
+        exact.push_back(range);
+
+        const Scale from = scales[node.inputs[0]];
+        const Index numerator = elementCount({from.numerator, stride});
+        const Index denominator = elementCount({from.denominator, up});
+        const Index common = std::gcd(numerator, denominator);
+        scales.push_back({numerator / common, denominator / common});
+        alignment = elementCount({alignment / std::gcd(alignment, numerator / common), numerator / common});
+    }
+    const int output = graph.outputs[0];
+    return {alignment, scales[output], shapes[output][axis + 2], exact[output]};
+}
+
+} // namespace
+
+std::vector<TileSpan> planTiles(const Graph& graph, const Shape& input, Index axis, Index wanted) {
+    const Index size = input[axis + 2];
+    const Analysis whole = analyse(graph, input, axis);
+    const auto [numerator, denominator] = whole.outputScale;
+
+    // What a tile loses at its ends does not depend on its size, as long as that leaves the image's remainder.
+    const Index lost = whole.outputSize - whole.exact.size();
+    const Index overlap = size - whole.exact.size() * numerator / denominator;
+    const Index longestStep = roundUp(std::max({wanted - overlap, overlap / 2, Index{1}}), whole.alignment);
+    const Index count = ceilDiv(std::max<Index>(size - overlap, 1), longestStep);
+    const Index step = roundUp(ceilDiv(std::max<Index>(size - overlap, 1), count), whole.alignment);
+    const Index lastStart = std::max<Index>(size - overlap - step, 0) / whole.alignment * whole.alignment;
+    if (lastStart == 0 || lost >= whole.outputSize || graph.nodes[0].shape[axis + 2] != any)
+        return {{{0, size}, {0, whole.outputSize}, 0}};
+
+    Shape tile = input;
+    tile[axis + 2] = size - lastStart;
+    const Range exact = analyse(graph, tile, axis).exact;
+    std::vector<TileSpan> spans;
+    for (Index start = 0, done = 0; done < whole.outputSize; start = std::min(start + step, lastStart)) {
+        const Index origin = start / numerator * denominator;
+        const Index end = start == lastStart ? whole.outputSize : origin + exact.end;
+        spans.push_back({{start, start + tile[axis + 2]}, {done, end}, done - origin});
+        done = end;
+    }
+    return spans;
+}
+
+} // namespace elsa::ml::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "elsa/ml/maths/StepState.h"
+
+#include <limits>
+
+namespace elsa::ml::detail {
+
+struct UpdateRule {
+    enum Kind { Sgd, Adam, AdamW };
+
+    Kind kind = Adam;
+    /// SGD's momentum, or Adam's first decay rate.
+    double beta1 = 0;
+    double beta2 = 0;
+    double epsilon = 0;
+    bool nesterov = false;
+    double weightDecay = 0;
+    /// 0 turns a kind of clipping off.
+    double clipNorm = 0;
+    double clipValue = 0;
+
+    /// How many running averages it keeps for each weight.
+    ELSA_HOST_DEVICE Index moments() const { return kind == Sgd ? 1 : 2; }
+};
+
+/// One step of an optimizer for one weight, by PyTorch's formulas.
+template <class T>
+class Update {
+public:
+    ELSA_HOST_DEVICE Update(const UpdateRule& rule, const StepState& state)
+        : rate_(state.learningRate), beta1_(rule.beta1), beta2_(rule.beta2), rest1_(1 - rule.beta1),
+          rest2_(1 - rule.beta2), epsilon_(rule.epsilon), lookAhead_(rule.nesterov ? 1 : 0),
+          pull_(rule.kind == UpdateRule::AdamW ? 0 : rule.weightDecay),
+          shrink_(rule.kind == UpdateRule::AdamW ? 1 - state.learningRate * rule.weightDecay : 1),
+          limit_(rule.clipValue > 0 ? rule.clipValue : INFINITY) {
+        const double norm = std::sqrt(state.squaredGradientNorm);
+        scale_ = rule.clipNorm > 0 && norm > rule.clipNorm ? rule.clipNorm / norm : 1;
+        const auto count = static_cast<double>(state.step + 1);
+        unbiasedRate_ = state.learningRate / (1 - std::pow(rule.beta1, count));
+        unbias2_ = 1 / (1 - std::pow(rule.beta2, count));
+    }
+
+    ELSA_HOST_DEVICE void sgd(T& weight, T gradient, T& velocity) const {
+        const T g = prepared(weight, gradient);
+        velocity = beta1_ * velocity + g;
+        weight -= rate_ * (lookAhead_ * (g + beta1_ * velocity) + (1 - lookAhead_) * velocity);
+    }
+
+    ELSA_HOST_DEVICE void adam(T& weight, T gradient, T& mean, T& meanSquare) const {
+        const T g = prepared(weight, gradient);
+        mean = beta1_ * mean + rest1_ * g;
+        meanSquare = beta2_ * meanSquare + rest2_ * g * g;
+        weight = shrink_ * weight - unbiasedRate_ * mean / (std::sqrt(meanSquare * unbias2_) + epsilon_);
+    }
+
+private:
+    /// Clipped by norm, then by value, then with the weight's decay.
+    ELSA_HOST_DEVICE T prepared(T weight, T gradient) const {
+        const T scaled = scale_ * gradient;
+        const T capped = scaled < limit_ ? scaled : limit_;
+        return (capped > -limit_ ? capped : -limit_) + pull_ * weight;
+    }
+
+    T rate_, beta1_, beta2_, rest1_, rest2_, epsilon_, lookAhead_, pull_, shrink_, limit_;
+    T scale_, unbiasedRate_, unbias2_;
+};
+
+} // namespace elsa::ml::detail

@@ -1,0 +1,17 @@
+#pragma once
+
+// The one training loop, and evaluation.
+
+#include "elsa/ml/training/detail/ModelState.h"
+
+namespace elsa::ml::detail {
+
+template <class T>
+struct Loop {
+    static History fit(Model<T>& model, const Batch<T>& data, FitOptions<T> options);
+    static History fit(Model<T>& model, const BatchSource<T>& source, const FitOptions<T>& options);
+    static double trainOnBatch(ModelState<T>& model, const Batch<T>& batch);
+    static Logs evaluate(ModelState<T>& model, const Batch<T>& data, Index batchSize);
+};
+
+} // namespace elsa::ml::detail

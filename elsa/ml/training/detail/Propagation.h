@@ -1,0 +1,18 @@
+#pragma once
+
+// The calls that run a model without changing it.
+
+#include "elsa/ml/training/detail/ModelState.h"
+
+namespace elsa::ml::detail {
+
+template <class T>
+struct Propagation {
+    static void predict(ModelState<T>& model, const Arrays<T>& inputs, const Arrays<T>& outputs, Index batchSize);
+    static DataContainer<T> predictTiled(ModelState<T>& model, const DataContainer<T>& input, const Sizes& tile);
+    static Gradients<T> gradients(ModelState<T>& model, const Batch<T>& batch, PropagationKind mode);
+    static Gradients<T> backpropagate(ModelState<T>& model, const Arrays<T>& inputs, const Arrays<T>& outputGradients,
+                                      PropagationKind mode);
+};
+
+} // namespace elsa::ml::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "elsa/core/DataContainer.h"
+#include "elsa/core/detail/Text.h"
+#include "elsa/ml/graph/detail/LayerSpec.h"
+#include "elsa/ml/maths/Losses.h"
+
+namespace elsa::ml::detail {
+
+/// Whether `shape` has one entry for each position of `output`: it lacks the channel axis, or has one channel.
+inline bool fitsPositions(const Shape& shape, Shape output) {
+    output[1] = 1;
+    if (shape == output)
+        return true;
+    output.erase(output.begin() + 1);
+    return shape == output;
+}
+
+template <class T>
+void requireLabels(const DataContainer<T>& labels, Index classes) {
+    for (const T label : labels)
+        if (label < 0 || label >= classes || label != std::floor(label))
+            fail("labels must be whole numbers from 0 to {}, got {}", classes - 1, label);
+}
+
+/// Refuses targets, and weights if there are any, that do not fit an output or its loss.
+template <class T>
+void requireTargets(const std::string& name, const Shape& output, const LossRule& rule, const DataContainer<T>& targets,
+                    const DataContainer<T>* weights) {
+    const bool labels = rule.kind == LossRule::SparseCategorical;
+    if (labels ? !fitsPositions(targets.shape(), output) : targets.shape() != output)
+        fail<ShapeError>("output '{}' has the shape {}, so it needs {}, got {}", name, toString(output),
+                         labels ? "labels of that shape without the channels" : "targets of that shape",
+                         toString(targets.shape()));
+    if (labels)
+        requireLabels(targets, output[1]);
+    if (rule.kind == LossRule::Binary || rule.kind == LossRule::Categorical)
+        for (const T target : targets)
+            if (target < 0 || target > 1)
+                fail("output '{}': the targets of a cross-entropy must lie between 0 and 1, got {}", name, target);
+
+    if (weights == nullptr || weights->shape() == Shape{output[0]})
+        return;
+    if (rule.overClasses() ? !fitsPositions(weights->shape(), output) : weights->shape() != output)
+        fail<ShapeError>("output '{}' has the shape {}, so it needs a weight for each sample or for each {}, got {}",
+                         name, toString(output), rule.overClasses() ? "position" : "element",
+                         toString(weights->shape()));
+}
+
+} // namespace elsa::ml::detail
