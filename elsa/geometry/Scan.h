@@ -1,0 +1,68 @@
+#pragma once
+
+#include "elsa/core/DataContainer.h"
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+namespace elsa {
+
+/// A stack of detector frames, which is read when asked.
+class Frames {
+public:
+    /// Fills `values` with the given frames and every `step`-th of the given rows.
+    using Reader = std::function<void(Range frames, Range rows, Index step, DataContainer<float>& values)>;
+
+    /// No frames.
+    Frames() = default;
+    /// `shape` is (frame, row, column).
+    Frames(Shape shape, Reader reader);
+    /// Shares the memory of an array (frame, row, column).
+    Frames(const DataContainer<float>& array);
+
+    const Shape& shape() const { return shape_; }
+    Index count() const { return shape_[0]; }
+
+    DataContainer<float> read(Range frames, Range rows, Index step = 1) const;
+    DataContainer<float> read() const { return read({0, shape_[0]}, {0, shape_[1]}); }
+
+private:
+    Shape shape_{0, 0, 0};
+    Reader reader_;
+};
+
+struct ScanParts {
+    /// Frames without the object, and without the beam.
+    Frames flats = {};
+    Frames darks = {};
+    /// In mm, after any optics.
+    std::optional<double> pixelSize = {};
+    /// The file that it comes from, for messages.
+    std::filesystem::path path = {};
+};
+
+/// What a scanner measured. Copies share the data.
+class Scan {
+public:
+    /// Angles are in radians, one for each projection.
+    Scan(Frames projections, std::vector<double> angles, ScanParts parts = {});
+
+    /// (view, row, column)
+    const Shape& shape() const { return projections_.shape(); }
+    const std::vector<double>& angles() const { return angles_; }
+    const Frames& projections() const { return projections_; }
+    const Frames& flats() const { return parts_.flats; }
+    const Frames& darks() const { return parts_.darks; }
+    std::optional<double> pixelSize() const { return parts_.pixelSize; }
+    const std::filesystem::path& path() const { return parts_.path; }
+    /// Its path, or "the scan".
+    std::string name() const { return parts_.path.empty() ? "the scan" : parts_.path.string(); }
+
+private:
+    Frames projections_;
+    std::vector<double> angles_;
+    ScanParts parts_;
+};
+
+} // namespace elsa

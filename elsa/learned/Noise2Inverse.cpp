@@ -1,0 +1,209 @@
+#include "elsa/learned/Noise2Inverse.h"
+
+#include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Parallel.h"
+#include "elsa/core/detail/Random.h"
+#include "elsa/core/detail/Text.h"
+#include "elsa/learned/detail/Splits.h"
+
+#include <algorithm>
+
+namespace elsa {
+namespace {
+
+using namespace detail;
+
+/// The slices of one slab, as the network sees them.
+class Slices {
+public:
+    Slices(const SplitSlab& slab, const Normalization& normalization)
+        : splits(slab.parts.shape(0)), depth(slab.parts.shape(1)), height(slab.parts.shape(2)),
+          width(slab.parts.shape(3)), values_(slab.parts.data()), mean_(normalization.mean),
+          scale_(1 / normalization.spread) {}
+
+    /// Writes the normalised mean of the splits for which `uses` is true, in a box that may reach beyond the slice.
+    template <class Uses>
+    void read(const Uses& uses, Index z, Range rows, Range columns, float* box) const {
+        const Range inside{std::max<Index>(columns.begin, 0), std::min(columns.end, width)};
+        for (Index y = rows.begin; y < rows.end; ++y, box += columns.size()) {
+            std::fill_n(box, columns.size(), 0);
+            float count = 0;
+            for (Index split = 0; split < splits; ++split) {
+                if (!uses(split))
+                    continue;
+                const float* row =
+                    values_ + ((split * depth + mirrored(z, depth)) * height + mirrored(y, height)) * width;
+                for (Index x = inside.begin; x < inside.end; ++x)
+                    box[x - columns.begin] += row[x];
+                for (const Range outside : {Range{columns.begin, inside.begin}, Range{inside.end, columns.end}})
+                    for (Index x = outside.begin; x < outside.end; ++x)
+                        box[x - columns.begin] += row[mirrored(x, width)];
+                ++count;
+            }
+            const float factor = scale_ / count;
+            const float offset = mean_ * scale_;
+            for (Index x = 0; x < columns.size(); ++x)
+                box[x] = box[x] * factor - offset;
+        }
+    }
+
+    Index splits, depth, height, width;
+
+private:
+    const float* values_;
+    float mean_, scale_;
+};
+
+/// Of the mean of the splits.
+Normalization normalizationOf(const std::vector<SplitSlab>& slabs) {
+    double count = 0;
+    double sum = 0;
+    double squares = 0;
+    for (const SplitSlab& slab : slabs) {
+        const Slices slices(slab, {});
+        std::vector<float> values(slices.height * slices.width);
+        for (Index z = slab.slices->begin; z < slab.slices->end; ++z) {
+            slices.read([](Index) { return true; }, z, {0, slices.height}, {0, slices.width}, values.data());
+            count += std::ssize(values);
+            for (const double value : values) {
+                sum += value;
+                squares += value * value;
+            }
+        }
+    }
+    const double mean = sum / count;
+    const double variance = squares / count - mean * mean;
+    return {mean, variance > 1e-12 * mean * mean + 1e-60 ? std::sqrt(variance) : 1};
+}
+
+/// One of a square's eight symmetries, chosen by three bits.
+void copyTurned(const float* from, Index size, Index turn, float* to) {
+    const Index down = (turn & 1) != 0 ? -size : size;
+    const Index right = (turn & 2) != 0 ? -1 : 1;
+    const float* corner = from + (down < 0 ? (size - 1) * size : 0) + (right < 0 ? size - 1 : 0);
+    const auto [outer, inner] = (turn & 4) != 0 ? std::pair{right, down} : std::pair{down, right};
+    for (Index y = 0; y < size; ++y)
+        for (Index x = 0; x < size; ++x)
+            to[y * size + x] = corner[y * outer + x * inner];
+}
+
+/// The least size from `size` on that the network takes and gives back.
+Index fittingSize(const ml::Model<float>& network, Index channels, Index size) {
+    std::string cause = "it changes the shape";
+    for (Index padded = size; padded <= size + 256; ++padded) {
+        try {
+            if (network.outputShapes({{1, channels, padded, padded}}) == std::vector<Shape>{{1, 1, padded, padded}})
+                return padded;
+        } catch (const ShapeError& error) {
+            cause = error.what();
+        }
+    }
+    fail<ShapeError>("a denoiser must map ({}, y, x) to (1, y, x) for sizes near {}, and this network does not: {}",
+                     channels, size, cause);
+}
+
+std::vector<SplitSlab> oneSlab(DataContainer<float> parts) {
+    std::vector<SplitSlab> slabs;
+    slabs.push_back({std::move(parts)});
+    return slabs;
+}
+
+} // namespace
+
+Noise2Inverse::Noise2Inverse(DataContainer<float> parts, const Noise2InverseOptions& options)
+    : Noise2Inverse(oneSlab(std::move(parts)), options) {}
+
+Noise2Inverse::Noise2Inverse(std::vector<SplitSlab> slabs, const Noise2InverseOptions& options) : options_(options) {
+    requireWithin("Noise2Inverse: the number of slabs", slabs.size(), 1, 1e9);
+    requireWithin("Noise2Inverse: the number of neighbours", options.neighbours, 0, 64);
+    requireWithin("Noise2Inverse: the patch size", options.patchSize, 1, 1 << 14);
+    requireWithin("Noise2Inverse: the batch size", options.batchSize, 1, 1 << 14);
+    for (SplitSlab& slab : slabs) {
+        const Shape& shape = slab.parts.shape();
+        if (shape.size() != 4 || slab.parts.empty() || shape[0] < 2 ||
+            !std::equal(shape.begin() + 2, shape.end(), slabs[0].parts.shape().begin() + 2))
+            fail<ShapeError>("Noise2Inverse: expected (split, z, y, x) with at least 2 splits and slices of one size, "
+                             "got {}",
+                             toString(shape));
+        slab.slices = slab.slices.value_or(Range{0, shape[1]});
+        if (slab.slices->begin < 0 || slab.slices->begin >= slab.slices->end || slab.slices->end > shape[1])
+            fail<ShapeError>("Noise2Inverse: the slices {}:{} lie outside {}", slab.slices->begin, slab.slices->end,
+                             toString(shape));
+    }
+    if (!options_.normalization)
+        options_.normalization = normalizationOf(slabs);
+    if (!std::isfinite(normalization().mean) || !std::isnormal(static_cast<float>(normalization().spread)))
+        fail<NumericError>("Noise2Inverse: the reconstructions, or their normalisation, are not finite");
+    slabs_ = std::make_shared<std::vector<SplitSlab>>(std::move(slabs));
+}
+
+ml::BatchSource<float> Noise2Inverse::batches() const {
+    const Shape& shape = slabs_->front().parts.shape();
+    const Index size = std::min(options_.patchSize, std::max<Index>(std::min(shape[2], shape[3]) / 8 * 8, 8));
+    const Index count = options_.batchSize;
+    return [*this, size, inputs = DataContainer<float>({count, channels(), size, size}),
+            targets = DataContainer<float>({count, 1, size, size}),
+            unturned = DataContainer<float>({count, size, size})](Index step) mutable {
+        parallelFor(options_.batchSize, [&](Range samples) {
+            for (Index sample = samples.begin; sample < samples.end; ++sample) {
+                Random random = Random(options_.seed).fork(step).fork(sample);
+                const SplitSlab& slab = (*slabs_)[random.below(std::ssize(*slabs_))];
+                const Slices slices(slab, normalization());
+                const Index target = random.below(slices.splits);
+                const Index z = slab.slices->begin + random.below(slab.slices->size());
+                const Index top = random.below(std::max<Index>(slices.height - size + 1, 1));
+                const Index left = random.below(std::max<Index>(slices.width - size + 1, 1));
+                const Index turn = random.below(8);
+                const Index up = random.below(2) == 0 ? 1 : -1;
+
+                float* patch = &unturned[sample * size * size];
+                const auto copy = [&](bool ofTarget, Index slice, float* to) {
+                    slices.read([&](Index split) { return (split == target) == ofTarget; }, slice, {top, top + size},
+                                {left, left + size}, patch);
+                    copyTurned(patch, size, turn, to);
+                };
+                copy(true, z, &targets[sample * size * size]);
+                for (Index c = 0; c < channels(); ++c)
+                    copy(false, z + up * (c - options_.neighbours), &inputs[(sample * channels() + c) * size * size]);
+            }
+        });
+        return ml::Batch<float>{inputs, targets};
+    };
+}
+
+DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
+    const Index height = slabs_->front().parts.shape(2);
+    const Index width = slabs_->front().parts.shape(3);
+    Index depth = 0;
+    for (const SplitSlab& slab : *slabs_)
+        depth += slab.slices->size();
+    DataContainer<float> volume({depth, height, width});
+    DataContainer<float> input(
+        {1, channels(), fittingSize(network, channels(), height), fittingSize(network, channels(), width)});
+    const Range rows{0, input.shape(2)};
+    const Range columns{0, input.shape(3)};
+
+    float* result = volume.data();
+    for (const SplitSlab& slab : *slabs_) {
+        const Slices slices(slab, normalization());
+        for (Index z = slab.slices->begin; z < slab.slices->end; ++z, result += height * width)
+            // The network has only seen inputs that lack one split, so each is left out in turn.
+            for (Index without = 0; without < slices.splits; ++without) {
+                parallelFor(channels(), [&](Range mine) {
+                    for (Index c = mine.begin; c < mine.end; ++c)
+                        slices.read([&](Index split) { return split != without; }, z + c - options_.neighbours, rows,
+                                    columns, &input(0, c, 0, 0));
+                });
+                const DataContainer<float> output =
+                    network.supportsTiles(input.shape()) ? network.predictTiled(input, 512) : network.predict(input);
+                const auto factor = static_cast<float>(normalization().spread / slices.splits);
+                const auto offset = static_cast<float>(normalization().mean / slices.splits);
+                for (Index y = 0; y < height; ++y)
+                    for (Index x = 0; x < width; ++x)
+                        result[y * width + x] += factor * output[y * columns.end + x] + offset;
+            }
+    }
+    return volume;
+}
+
+} // namespace elsa

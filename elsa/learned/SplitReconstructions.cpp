@@ -1,0 +1,44 @@
+#include "elsa/core/detail/Text.h"
+#include "elsa/geometry/detail/Angles.h"
+#include "elsa/learned/Noise2Inverse.h"
+#include "elsa/learned/detail/Splits.h"
+
+namespace elsa {
+
+using namespace detail;
+
+void detail::requireViewsToSplit(Index views, Index splits, const std::string& owner) {
+    requireWithin("the number of splits", splits, 2, 64);
+    if (views < 2 * splits)
+        fail("{}: has {} views, too few to split into {} sets; denoising needs at least {}", owner, views, splits,
+             2 * splits);
+}
+
+DataContainer<float> splitReconstructions(const Projector& projector, const DataContainer<float>& lineIntegrals,
+                                          const SplitOptions& options) {
+    const auto& beam = std::get<ParallelBeam>(projector.geometry());
+    if (lineIntegrals.shape() != projector.range().shape())
+        fail<ShapeError>("splitReconstructions: expected line integrals of the shape {}, got {}",
+                         toString(projector.range().shape()), toString(lineIntegrals.shape()));
+    requireViewsToSplit(beam.views(), options.splits, "splitReconstructions");
+
+    Shape volume = projector.domain().shape();
+    if (volume.size() == 2)
+        volume.insert(volume.begin(), 1);
+    DataContainer<float> parts({options.splits, volume[0], volume[1], volume[2]});
+    const std::vector<Index> order = orderOf(beam.angles(), pi);
+    for (Index split = 0; split < options.splits; ++split) {
+        std::vector<double> angles;
+        for (Index i = split; i < beam.views(); i += options.splits)
+            angles.push_back(beam.angles()[order[i]]);
+        const Projector few(ParallelBeam(angles, beam.columns(), {beam.pixelSize(), beam.center()}), volume,
+                            {projector.voxelSize()});
+        DataContainer<float> lines(few.range());
+        for (Index i = 0; i < lines.shape(0); ++i)
+            std::ranges::copy(lineIntegrals.slice(order[split + i * options.splits]), lines.slice(i).begin());
+        parts.slice(split).assign(fbp(few, lines, {options.filter}));
+    }
+    return parts;
+}
+
+} // namespace elsa

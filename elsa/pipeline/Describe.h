@@ -1,0 +1,18 @@
+#pragma once
+
+#include "elsa/io/ScanFile.h"
+
+namespace elsa {
+
+/// What `elsa info` prints: for people, and as one JSON object.
+struct Description {
+    std::string text;
+    std::string json;
+};
+
+Description describe(const Scan& scan);
+
+/// Of a scan or a model.
+Description describeFile(const std::filesystem::path& path, const ReadOptions& options = {});
+
+} // namespace elsa

@@ -1,0 +1,42 @@
+#include "elsa/pipeline/Reconstruct.h"
+
+#include "elsa/core/Progress.h"
+#include "elsa/ml/compile/Devices.h"
+#include "elsa/pipeline/detail/Job.h"
+#include "elsa/projectors/Fbp.h"
+
+namespace elsa {
+namespace {
+
+DataContainer<float> run(const Scan& scan, const ReconstructOptions& options, const OutputOptions* output,
+                         Report* report) {
+    ml::detail::openDevice<float>(options.device);
+    detail::Job job(scan, options.scan, options.geometry, options.threads, output);
+    const Index atOnce = job.slicesPerSlab(2, 2, 0);
+    job.start({{"method", std::string("fbp")}, {"filter", toString(options.filter)}});
+
+    Progress progress("reconstructing", job.rows().size(), "slices");
+    for (Index first = job.rows().begin; first < job.rows().end; first += atOnce) {
+        const Range rows{first, std::min(first + atOnce, job.rows().end)};
+        job.deliver(fbp(job.projector(rows.size()), job.lines().read(rows), {options.filter}));
+        progress.advance(rows.size());
+    }
+    DataContainer<float> volume = job.finish();
+    if (report != nullptr)
+        *report = job.report();
+    return volume;
+}
+
+} // namespace
+
+DataContainer<float> reconstruct(const Scan& scan, const ReconstructOptions& options, Report* report) {
+    return run(scan, options, nullptr, report);
+}
+
+Report reconstructToFile(const Scan& scan, const OutputOptions& output, const ReconstructOptions& options) {
+    Report report;
+    run(scan, options, &output, &report);
+    return report;
+}
+
+} // namespace elsa

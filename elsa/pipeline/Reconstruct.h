@@ -1,0 +1,13 @@
+#pragma once
+
+#include "elsa/pipeline/Options.h"
+
+namespace elsa {
+
+/// From a raw scan to its volume (z, y, x), by filtered back-projection.
+DataContainer<float> reconstruct(const Scan& scan, const ReconstructOptions& options = {}, Report* report = nullptr);
+
+/// The same into a file, slab by slab.
+Report reconstructToFile(const Scan& scan, const OutputOptions& output, const ReconstructOptions& options = {});
+
+} // namespace elsa

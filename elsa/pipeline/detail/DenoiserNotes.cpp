@@ -1,0 +1,48 @@
+#include "elsa/pipeline/detail/DenoiserNotes.h"
+
+#include "elsa/core/detail/Logging.h"
+
+#include <cmath>
+
+namespace elsa::detail {
+
+Normalization DenoiserNotes::normalizationFor(const Report& volume, const std::string& name) const {
+    if (units != volume.units) {
+        // One of the two pixel sizes is unknown. If they are equal, the network sees the values that it knows.
+        warn("{}: was trained on values in {}, and this scan's are in {}; its pixels are taken to be of the same size",
+             name, units, volume.units);
+        const double factor = voxelSize / volume.voxelSize;
+        return {normalization.mean * factor, normalization.spread * factor};
+    }
+    if (std::abs(volume.voxelSize / voxelSize - 1) > 0.01)
+        warn("{}: was trained with a voxel size of {:g} mm, and this scan's is {:g} mm; train it further with --steps",
+             name, voxelSize, volume.voxelSize);
+    return normalization;
+}
+
+void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes) {
+    notes.set("denoise.mean", denoiser.normalization.mean);
+    notes.set("denoise.spread", denoiser.normalization.spread);
+    notes.set("denoise.splits", denoiser.splitting.splits);
+    notes.set("denoise.filter", toString(denoiser.splitting.filter));
+    notes.set("denoise.units", denoiser.units);
+    notes.set("denoise.voxel_size", denoiser.voxelSize);
+}
+
+std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const std::string& name) {
+    if (!notes.contains("denoise.mean"))
+        return {};
+    try {
+        const auto within = [&](const char* key, double low) {
+            return requireWithin(key, notes.number(key), low, 1e30);
+        };
+        return DenoiserNotes{{within("denoise.mean", -1e30), within("denoise.spread", 1e-30)},
+                             {notes.integer("denoise.splits"), parseFilter(notes.text("denoise.filter"))},
+                             notes.text("denoise.units"),
+                             within("denoise.voxel_size", 1e-12)};
+    } catch (const InputError& error) {
+        fail<FileError>("{}: its notes on denoising are damaged: {}", name, error.what());
+    }
+}
+
+} // namespace elsa::detail

@@ -1,0 +1,56 @@
+#include "elsa/preprocess/Center.h"
+
+#include "elsa/core/detail/Logging.h"
+#include "elsa/geometry/detail/Angles.h"
+#include "elsa/preprocess/detail/CenterEvidence.h"
+
+#include <cmath>
+
+namespace elsa {
+namespace {
+
+using namespace detail;
+using Estimate = std::optional<CenterEstimate>;
+
+/// Real scans drift and wobble, so no method is trusted beyond a tenth of a pixel.
+Estimate noted(const char* method, Estimate estimate) {
+    if (estimate) {
+        debug("centre from {}: {:.2f} +- {:.2f}", method, estimate->center, estimate->uncertainty);
+        estimate->uncertainty = std::hypot(estimate->uncertainty, 0.1);
+    }
+    return estimate;
+}
+
+/// The weighted mean. If the two contradict each other, the one that assumes less of the scan wins, unless it is far
+/// less certain.
+Estimate combined(const Estimate& safer, const Estimate& other) {
+    if (!safer || !other)
+        return safer ? safer : other;
+    const double a = std::pow(safer->uncertainty, 2);
+    const double b = std::pow(other->uncertainty, 2);
+    const double apart = std::abs(safer->center - other->center);
+    if (apart < 3 * std::sqrt(a + b))
+        return CenterEstimate{(safer->center * b + other->center * a) / (a + b), std::sqrt(a * b / (a + b))};
+    const CenterEstimate& chosen = a < 9 * b ? *safer : *other;
+    return CenterEstimate{chosen.center, 3 * chosen.uncertainty};
+}
+
+} // namespace
+
+CenterEstimate findCenter(const DataContainer<float>& lineIntegrals, const std::vector<double>& angles) {
+    requireAngles(angles, "findCenter");
+    const Shape& shape = lineIntegrals.shape();
+    if (shape.size() < 2 || shape.size() > 3 || shape[0] != std::ssize(angles) || lineIntegrals.empty() ||
+        !allFinite(lineIntegrals))
+        fail<ShapeError>("findCenter: expected finite line integrals (view, row, column) of {} views, got {}",
+                         angles.size(), toString(shape));
+    const auto lines = lineIntegrals.reshaped({shape[0], shape.size() == 3 ? shape[1] : 1, shape.back()});
+
+    const Estimate mirror = noted("opposite views", centerFromMirror(lines, angles));
+    Estimate found = combined(mirror, noted("the centre of mass", centerFromMass(lines, angles)));
+    if (found && found->uncertainty > 0.2)
+        found = combined(noted("sharpness", centerFromSharpness(lines, angles, *found)), found);
+    return found.value_or(CenterEstimate{(shape.back() - 1) / 2.0, INFINITY});
+}
+
+} // namespace elsa

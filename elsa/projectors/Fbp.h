@@ -1,0 +1,34 @@
+#pragma once
+
+#include "elsa/projectors/Filter.h"
+#include "elsa/projectors/Projector.h"
+
+namespace elsa {
+
+struct FbpOptions {
+    Filter filter = Filter::Ramp;
+};
+
+/// Filtered back-projection as an operator, from a projector's range to its domain. Views may come in any order and
+/// spacing, repeat, or cover a whole turn.
+class Fbp : public LinearOperator<float> {
+public:
+    explicit Fbp(const Projector& projector, const FbpOptions& options = {});
+
+    const Projector& projector() const { return projector_; }
+    const FbpOptions& options() const { return options_; }
+
+protected:
+    void applyImpl(const DataContainer<float>& y, DataContainer<float>& result) const override;
+    void applyAdjointImpl(const DataContainer<float>& x, DataContainer<float>& result) const override;
+
+private:
+    Projector projector_;
+    FbpOptions options_;
+};
+
+/// The attenuation that gives these line integrals, per unit of the pixel size.
+DataContainer<float> fbp(const Projector& projector, const DataContainer<float>& lineIntegrals,
+                         const FbpOptions& options = {});
+
+} // namespace elsa

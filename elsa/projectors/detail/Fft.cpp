@@ -1,0 +1,57 @@
+#include "elsa/projectors/detail/Fft.h"
+
+#include "elsa/core/detail/Memory.h"
+
+#include <fftw3.h>
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+
+namespace elsa::detail {
+namespace {
+
+/// FFTW's planner is not thread-safe.
+std::mutex planning;
+
+fftwf_complex* raw(const Complex* values) {
+    return reinterpret_cast<fftwf_complex*>(const_cast<Complex*>(values));
+}
+
+} // namespace
+
+Index Fft::quickLength(Index length) {
+    const auto power = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(std::max<Index>(length, 8))));
+    return power / 8 * 5 >= length ? power / 8 * 5 : power / 4 * 3 >= length ? power / 4 * 3 : power;
+}
+
+Fft::Fft(Index length) : length_(length) {
+    const auto from = array();
+    const auto to = array();
+    const auto destroy = [](fftwf_plan plan) {
+        const std::scoped_lock lock(planning);
+        fftwf_destroy_plan(plan);
+    };
+    for (const auto& [plan, sign] : {std::pair{&forward_, FFTW_FORWARD}, {&inverse_, FFTW_BACKWARD}}) {
+        const std::scoped_lock lock(planning);
+        *plan = {fftwf_plan_dft_1d(static_cast<int>(length), raw(from.get()), raw(to.get()), sign, FFTW_ESTIMATE),
+                 destroy};
+    }
+}
+
+std::shared_ptr<Complex[]> Fft::array() const {
+    const auto memory = allocate(length_ * sizeof(Complex));
+    auto* values = reinterpret_cast<Complex*>(memory.get());
+    std::uninitialized_fill_n(values, length_, Complex());
+    return {memory, values};
+}
+
+void Fft::forward(const Complex* from, Complex* to) const {
+    fftwf_execute_dft(forward_.get(), raw(from), raw(to));
+}
+
+void Fft::inverse(const Complex* from, Complex* to) const {
+    fftwf_execute_dft(inverse_.get(), raw(from), raw(to));
+}
+
+} // namespace elsa::detail

@@ -1,0 +1,125 @@
+#include "elsa/elsa.h"
+#include "elsa/pipeline/detail/Job.h"
+#include "tests/support/Files.h"
+
+#include <utility>
+
+namespace elsa::test {
+namespace {
+
+/// Makes slabs of a few slices while it lives.
+struct SmallSlabs {
+    ~SmallSlabs() { detail::Job::slabBytes = before; }
+    double before = std::exchange(detail::Job::slabBytes, 400000);
+};
+
+TEST_CASE("reconstruct: gives the truth of a clean scan, in the right units, whatever the slabs") {
+    const auto [scan, truth] = simulate({"shepp-logan", 64, 20, {}, 1e8, 33.5});
+    Report report;
+    const Array volume = reconstruct(scan, {}, &report);
+    // The skull is two voxels thick, and its blur is all of the error.
+    CHECK(volumePsnr(volume, truth) > 25);
+    CHECK(dot(volume, truth) / dot(volume, volume) == Approx(1).epsilon(0.05));
+    CHECK(std::abs(report.center - 33.5) < 0.05);
+    CHECK(report.units == "1/pixel");
+    CHECK(valuesOf(reconstruct(scan, {.scan = {.sliceRange = Range{7, toEnd}}})) == valuesOf(volume.slice(7, 20)));
+
+    const SmallSlabs small;
+    const Array part = reconstruct(scan, {.geometry = {report.center, 0.5, 32}}, &report);
+    CHECK(report.units == "1/mm");
+    CHECK(part.descriptor() == DataDescriptor({20, 32, 32}, {0.5, 0.5, 0.5}));
+    CHECK(part(19, 10, 20) == Approx(2 * volume(19, 26, 36)).scale(0).epsilon(0.01));
+}
+
+TEST_CASE("reconstruct: turns, missing wedges and empty scans") {
+    const Scan once = simulate({.size = 32, .slices = 1, .views = 40}).scan;
+    Array twice({2, 40, 1, 32});
+    twice.slice(0).assign(once.projections().read());
+    twice.slice(1).assign(twice.slice(0));
+    std::vector<double> angles = once.angles();
+    angles.insert(angles.end(), once.angles().begin(), once.angles().end());
+    const Scan series(twice.reshaped({80, 1, 32}), angles, {once.flats(), once.darks()});
+    const GeometryOptions centred{15.5};
+    const Array expected = reconstruct(once, {.geometry = centred});
+    CHECK_FAILS(InputError, "--average-turns", reconstruct(series));
+    CHECK(relativeError(reconstruct(series, {.scan = {.averageTurns = true}, .geometry = centred}), expected) < 1e-5);
+    CHECK(relativeError(reconstruct(series, {.scan = {.viewRange = Range{40, 80}}, .geometry = centred}), expected) ==
+          0);
+
+    Report report;
+    reconstruct(once, {.scan = {.viewRange = Range{0, 21}}}, &report);
+    CHECK(contains(report.warnings.at(0), "cover 90 of 180 degrees"));
+    const Scan air(Array({40, 1, 32}).fill(500), once.angles(), {once.flats(), once.darks()});
+    CHECK(valuesOf(denoise(air, {.steps = 2}, &report)).size() == 1024);
+    CHECK(contains(report.warnings.at(0), "axis was not found"));
+    CHECK_FAILS(InputError, "look the same way", reconstruct(Scan(Array({2, 1, 8}), {1, 1})));
+}
+
+TEST_CASE("denoise: gains on a noisy scan, and repeats bit for bit") {
+    const auto [scan, truth] = simulate({.phantom = "shepp-logan", .size = 64, .slices = 6, .photons = 100});
+    CHECK(volumePsnr(denoise(scan, {.steps = 120}), truth) > volumePsnr(reconstruct(scan), truth) + 5);
+    const auto run = [&](std::uint64_t seed) { return valuesOf(denoise(scan, {.steps = 4, .seed = seed})); };
+    CHECK(run(1) == run(1));
+    CHECK(run(1) != run(2));
+}
+
+TEST_CASE("denoise: takes any slice size and any number of slices") {
+    for (const auto& [size, slices] : {std::pair{9, 1}, {37, 2}, {70, 3}})
+        CHECK(denoise(simulate({.size = size, .slices = slices}).scan, {.steps = 2}).shape() ==
+              Shape{slices, size, size});
+    Report report;
+    denoise(simulate({.size = 16}).scan, {.time = 0.01, .geometry = {.size = 1}}, &report);
+    CHECK(report.steps >= 1);
+    CHECK(report.shape == Shape{16, 1, 1});
+}
+
+TEST_CASE("denoise: a saved model gives the same volume, for any part of it, and notices another scan") {
+    const Folder folder;
+    const auto model = folder / "m.safetensors";
+    const Scan scan = simulate({.size = 48, .slices = 14}).scan;
+    const GeometryOptions geometry{23.5};
+    Report report;
+    const Array volume = denoise(scan, {.steps = 5, .saveModel = model, .filter = Filter::Hann, .geometry = geometry});
+    CHECK(relativeError(denoise(scan, {.model = model, .geometry = geometry}, &report), volume) == 0);
+    CHECK(report.steps == 0);
+    CHECK(report.warnings.empty());
+    CHECK(relativeError(denoise(scan, {.model = model, .scan = {.sliceRange = Range{5, 7}}, .geometry = geometry}),
+                        volume.slice(5, 7)) == 0);
+    CHECK(relativeError(denoise(scan, {.steps = 2, .model = model, .geometry = geometry}, &report), volume) > 0);
+    CHECK(report.steps == 2);
+
+    const auto inMillimetres = folder / "mm.safetensors";
+    CHECK(relativeError(denoise(scan, {.model = model, .saveModel = inMillimetres, .geometry = {23.5, 0.1}}, &report),
+                        volume * 10) < 1e-4);
+    CHECK(contains(report.warnings.at(0), "trained on values in 1/pixel"));
+    denoise(scan, {.model = inMillimetres, .filter = Filter::Ramp, .geometry = {23.5, 0.2}}, &report);
+    CHECK(contains(report.warnings.at(0), "voxel size of 0.1 mm"));
+    CHECK(contains(report.warnings.at(1), "the filter hann"));
+
+    const SmallSlabs small;
+    CHECK(relativeError(denoise(scan, {.model = model, .geometry = geometry}), volume) == 0);
+    CHECK(allFinite(denoise(scan, {.steps = 2})));
+}
+
+TEST_CASE("denoise: a model from elsewhere is applied with a warning, and one that cannot denoise is refused") {
+    const Folder folder;
+    const Scan scan = simulate({.size = 24, .slices = 2, .views = 40}).scan;
+    const auto with = [&](const ml::Model<float>& model, std::optional<Index> steps = {}, Report* report = nullptr) {
+        model.save(folder / "m");
+        return denoise(scan, {.steps = steps, .model = folder / "m"}, report);
+    };
+    Report report;
+    ml::Sequential<float> copy({1, ml::any, ml::any}, {ml::Scale(1)});
+    CHECK(relativeError(with(copy, {}, &report), reconstruct(scan)) < 1e-4);
+    CHECK(contains(report.warnings.at(0), "not trained by elsa denoise"));
+    CHECK_FAILS(FileError, "expected a denoiser", with(ml::Sequential<float>({2}, {ml::Dense(1)})));
+    copy.notes().set("denoise.mean", 0.0);
+    CHECK_FAILS(FileError, "notes on denoising are damaged", with(copy));
+
+    const ml::Sequential<float> wild({1, ml::any, ml::any}, {ml::Scale(1e30), ml::Conv2D(1, 1), ml::Scale(1e30)});
+    CHECK_FAILS(NumericError, "the loss is not finite", with(wild, 3));
+    CHECK_FAILS(NumericError, "nothing is written", with(wild));
+}
+
+} // namespace
+} // namespace elsa::test

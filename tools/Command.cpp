@@ -1,0 +1,69 @@
+#include "tools/Command.h"
+
+#include "elsa/core/detail/Text.h"
+#include "tools/Flags.h"
+
+#include <csignal>
+#include <cstdio>
+
+namespace elsa::cli {
+namespace {
+
+void handleSignals() {
+    // The first signal lets the work clean up. A second one ends the program at once.
+    struct sigaction stop = {};
+    stop.sa_handler = [](int /*signal*/) { requestInterrupt(); };
+    stop.sa_flags = SA_RESETHAND | SA_RESTART;
+    sigaction(SIGINT, &stop, nullptr);
+    sigaction(SIGTERM, &stop, nullptr);
+    // Under nohup, a hang-up stays ignored.
+    if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        sigaction(SIGHUP, &stop, nullptr);
+    // Writing then fails with an error instead, which removes the partial file.
+    std::signal(SIGXFSZ, SIG_IGN);
+    std::signal(SIGPIPE, SIG_IGN);
+}
+
+/// What goes to stdout.
+std::string run(const Call& call) {
+    if (call.command == "info") {
+        const Description description = describeFile(call.input, call.reading);
+        return call.json ? description.json + '\n' : detail::printable(description.text);
+    }
+    std::string json;
+    if (call.command == "simulate")
+        json =
+            describe(simulateToFiles(call.output.path, call.truth, call.simulation, call.output.overwrite).scan).json;
+    else if (call.command == "reconstruct")
+        json = toJson(reconstructToFile(readScan(call.input, call.reading), call.output, call.reconstruction));
+    else
+        json = toJson(denoiseToFile(readScan(call.input, call.reading), call.output, call.denoising));
+    return call.json ? json + '\n' : "";
+}
+
+} // namespace
+
+int runCommand(int count, const char* const* arguments) {
+    const auto failed = [](const char* message, int status) {
+        log(LogLevel::Error, message);
+        return status;
+    };
+    try {
+        handleSignals();
+        if (const auto call = parseFlags(count, arguments)) {
+            setLogLevel(call->logLevel);
+            std::fputs(run(*call).c_str(), stdout);
+        }
+        return std::fflush(stdout) == 0 ? 0 : failed("writing to stdout failed", 1);
+    } catch (const Interrupted& error) {
+        return failed(error.what(), 130);
+    } catch (const InputError& error) {
+        return failed(error.what(), 2);
+    } catch (const std::bad_alloc&) {
+        return failed("out of memory", 1);
+    } catch (const std::exception& error) {
+        return failed(error.what(), 1);
+    }
+}
+
+} // namespace elsa::cli
