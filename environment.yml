@@ -21,4 +21,9 @@ dependencies:
   - fmt >=11,<13
   - spdlog >=1.14,<2
   - cli11 >=2.4,<3
+  - python >=3.12,<3.13
+  - nanobind >=2.4,<3
+  - numpy >=1.26,<3
+  - scikit-build-core >=0.10,<1
+  - pip
   - doctest >=2.4.11,<3

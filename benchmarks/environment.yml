@@ -1,4 +1,5 @@
-# The peers that `./run bench` measures. They live apart from the build: PyTorch swaps the OpenMP runtime.
+# The peers, which `./run bench` measures and the Python tests compare with. They live apart from the build, since
+# PyTorch swaps the OpenMP runtime, and they share its version of Python.
 name: elsa-peers
 channels:
   - conda-forge
@@ -7,6 +8,14 @@ dependencies:
   - python >=3.12,<3.13
   - pytorch-cpu >=2.5,<3
   - astra-toolbox >=2.2,<3
+  - onnx >=1.17,<2
+  - onnxruntime >=1.20,<2 *cpu*
+  - onnxscript >=0.3,<1
+  - safetensors >=0.4,<1
+  - pytest >=8,<10
+  - hypothesis >=6.100,<7
+  - scipy >=1.11,<2
+  - matplotlib-base >=3.8,<4
   - h5py >=3.10,<4
   - tifffile >=2024
   - numpy >=1.26,<3

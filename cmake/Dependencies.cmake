@@ -1,23 +1,42 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(Threads REQUIRED)
-find_package(Eigen3 CONFIG REQUIRED)
-find_package(fmt 11 CONFIG REQUIRED)
-find_package(spdlog CONFIG REQUIRED)
-find_package(nlohmann_json 3.11 CONFIG REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(hwy CONFIG REQUIRED)
-find_package(HighFive CONFIG REQUIRED)
-find_package(TIFF 4.5 REQUIRED)
-find_package(PNG REQUIRED)
-find_package(CLI11 CONFIG REQUIRED)
+# Everything that is missing is named at once, with the way to get it.
+set(missing)
+macro(elsa_require package)
+    find_package(${package} ${ARGN} QUIET)
+    if(NOT ${package}_FOUND)
+        list(APPEND missing ${package})
+    endif()
+endmacro()
 
+elsa_require(OpenMP COMPONENTS CXX)
+elsa_require(Threads)
+elsa_require(Eigen3 CONFIG)
+elsa_require(fmt 11 CONFIG)
+elsa_require(spdlog CONFIG)
+elsa_require(nlohmann_json 3.11 CONFIG)
+elsa_require(ZLIB)
+elsa_require(hwy 1.2 CONFIG)
+elsa_require(HighFive CONFIG)
+elsa_require(TIFF 4.5)
+elsa_require(PNG)
+elsa_require(CLI11 CONFIG)
 if(ELSA_WITH_DNNL)
-    find_package(dnnl 3 CONFIG REQUIRED)
+    elsa_require(dnnl 3.5 CONFIG)
 endif()
 
 # FFTW exports no target for its float library.
-find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
-find_library(FFTW_FLOAT_LIBRARY fftw3f REQUIRED)
+find_path(FFTW_INCLUDE_DIR fftw3.h)
+find_library(FFTW_FLOAT_LIBRARY fftw3f)
+if(NOT FFTW_INCLUDE_DIR OR NOT FFTW_FLOAT_LIBRARY)
+    list(APPEND missing FFTW)
+endif()
+
+if(missing)
+    list(JOIN missing ", " missing)
+    message(FATAL_ERROR "elsa needs these C++ libraries, which are missing or too old here: ${missing}. "
+        "Install them all with `conda env create -f environment.yml` from elsa's repository, and build inside "
+        "`conda activate elsa`. Or run `./run wheel` there, which sets everything up, and install the wheel.")
+endif()
+
 add_library(FFTW::Float UNKNOWN IMPORTED)
 set_target_properties(FFTW::Float PROPERTIES
     IMPORTED_LOCATION ${FFTW_FLOAT_LIBRARY}

@@ -14,6 +14,7 @@ else()
 endif()
 elsa_folder(elsa_ml ml/compile)
 elsa_folder(elsa_ml ml/training LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB)
+elsa_folder(elsa_ml ml/onnx LIBRARIES nlohmann_json::nlohmann_json)
 
 add_library(elsa SHARED)
 elsa_folder(elsa geometry)
@@ -31,7 +32,9 @@ foreach(library elsa_ml elsa)
     target_compile_features(${library} PUBLIC cxx_std_20)
     target_include_directories(${library} PUBLIC
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    if(NOT SKBUILD) # A wheel cannot hold the links between versioned names.
+        set_target_properties(${library} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    endif()
 endforeach()
 set_target_properties(elsa_ml PROPERTIES EXPORT_NAME ml)
 add_library(elsa::ml ALIAS elsa_ml)

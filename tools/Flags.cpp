@@ -138,11 +138,7 @@ void addDenoise(CLI::App& command, Call& call) {
 }
 
 void addReconstruct(CLI::App& command, Call& call) {
-    const auto check = [](const std::string& name) {
-        if (name != "fbp")
-            fail("unknown method '{}', expected fbp", name);
-    };
-    Group(command, "Method").add("--method", "NAME", check, "fbp: filtered back-projection [fbp]");
+    Group(command, "Method").add("--method", "NAME", call.reconstruction.method, parseMethod, "fbp [fbp]");
     addJob(command, call, call.reconstruction);
 }
 

@@ -1,7 +1,7 @@
-#include <elsa/core/Buffer.h>
+#include "elsa/core/Buffer.h"
 
-#include <elsa/core/detail/Memory.h>
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Memory.h"
+#include "elsa/core/detail/Text.h"
 
 #include <utility>
 

@@ -1,8 +1,8 @@
-#include <elsa/core/DataContainer.h>
+#include "elsa/core/DataContainer.h"
 
-#include <elsa/core/EigenMaps.h>
-#include <elsa/core/detail/Memory.h>
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/EigenMaps.h"
+#include "elsa/core/detail/Memory.h"
+#include "elsa/core/detail/Text.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/core/DataDescriptor.h>
+#include "elsa/core/DataDescriptor.h"
 
 #include <concepts>
 #include <memory>

@@ -1,6 +1,6 @@
-#include <elsa/core/DataDescriptor.h>
+#include "elsa/core/DataDescriptor.h"
 
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Text.h"
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 
 // Not part of <elsa/elsa.h>, since Eigen is slow to compile. Include it by name, and link Eigen3::Eigen.
 
-#include <elsa/core/DataContainer.h>
+#include "elsa/core/DataContainer.h"
 
 #include <Eigen/Core>
 

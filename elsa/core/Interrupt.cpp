@@ -1,6 +1,7 @@
-#include <elsa/core/Interrupt.h>
+#include "elsa/core/Interrupt.h"
 
-#include <elsa/core/Error.h>
+#include "elsa/core/Error.h"
+#include "elsa/core/detail/Hooks.h"
 
 #include <atomic>
 
@@ -8,6 +9,7 @@ namespace elsa {
 namespace {
 
 std::atomic<bool> requested = false;
+std::atomic<void (*)()> interruptHook = nullptr;
 
 } // namespace
 
@@ -18,6 +20,12 @@ void requestInterrupt() noexcept {
 void throwIfInterrupted() {
     if (requested.exchange(false))
         throw Interrupted();
+    if (const auto hook = interruptHook.load())
+        hook();
+}
+
+void detail::setInterruptHook(void (*hook)()) {
+    interruptHook = hook;
 }
 
 } // namespace elsa

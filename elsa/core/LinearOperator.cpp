@@ -1,6 +1,6 @@
-#include <elsa/core/LinearOperator.h>
+#include "elsa/core/LinearOperator.h"
 
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Text.h"
 
 #include <functional>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/core/DataContainer.h>
+#include "elsa/core/DataContainer.h"
 
 namespace elsa {
 

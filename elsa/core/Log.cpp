@@ -1,4 +1,5 @@
-#include <elsa/core/detail/Logging.h>
+#include "elsa/core/detail/Hooks.h"
+#include "elsa/core/detail/Logging.h"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -14,6 +15,7 @@ namespace elsa {
 namespace {
 
 std::atomic<LogLevel> threshold = LogLevel::Info;
+std::atomic<bool (*)(const std::string&)> statusLineHook = nullptr;
 thread_local std::vector<detail::WarningCollector*> collectors;
 
 struct Console {
@@ -78,7 +80,13 @@ WarningCollector::~WarningCollector() {
     std::erase(collectors, this);
 }
 
+void setStatusLineHook(bool (*hook)(const std::string& text)) {
+    statusLineHook = hook;
+}
+
 bool showStatusLine(const std::string& text) {
+    if (const auto hook = statusLineHook.load())
+        return hook(printable(text));
     const std::scoped_lock lock(console().mutex);
     if (console().sink || isatty(STDERR_FILENO) == 0)
         return false;

@@ -1,7 +1,7 @@
-#include <elsa/core/Progress.h>
+#include "elsa/core/Progress.h"
 
-#include <elsa/core/Interrupt.h>
-#include <elsa/core/detail/Logging.h>
+#include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Logging.h"
 
 #include <algorithm>
 
@@ -11,8 +11,13 @@ Progress::Progress(std::string label, Index total, std::string unit)
     : label_(std::move(label)), total_(total), unit_(std::move(unit)) {}
 
 Progress::~Progress() {
-    if (barShown_)
-        detail::showStatusLine("");
+    try {
+        if (barShown_)
+            detail::showStatusLine("");
+    } catch (...) {
+        // A host's hook may throw on Ctrl-C. The next check takes that up.
+        requestInterrupt();
+    }
 }
 
 double Progress::elapsed() const {

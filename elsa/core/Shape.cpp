@@ -1,6 +1,6 @@
-#include <elsa/core/Shape.h>
+#include "elsa/core/Shape.h"
 
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Text.h"
 
 namespace elsa {
 

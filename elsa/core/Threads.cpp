@@ -1,10 +1,22 @@
-#include <elsa/core/Threads.h>
+#include "elsa/core/Threads.h"
 
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Text.h"
 
 #include <omp.h>
+#include <pthread.h>
 
 namespace elsa {
+
+namespace {
+
+/// OpenMP's threads do not survive a fork, and a child that waited for them would hang.
+bool forked = false;
+[[maybe_unused]] const int watchingForks = pthread_atfork(nullptr, nullptr, [] {
+    forked = true;
+    omp_set_num_threads(1);
+});
+
+} // namespace
 
 int threadCount() {
     return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
@@ -14,7 +26,7 @@ ThreadLimit::ThreadLimit(int threads) : previous_(omp_get_max_threads()) {
     constexpr int most = 1024;
     if (threads < 0 || threads > most)
         detail::fail("the number of threads must lie between 1 and {} (0 takes all cores), got {}", most, threads);
-    if (threads > 0)
+    if (threads > 0 && !forked)
         omp_set_num_threads(threads);
 }
 

@@ -3,7 +3,7 @@
 namespace elsa {
 
 /// How many threads the calling thread's work is spread over: all cores, unless `OMP_NUM_THREADS` or a
-/// `ThreadLimit` says otherwise.
+/// `ThreadLimit` says otherwise. A process that was forked has one.
 int threadCount();
 
 /// Sets `threadCount` for the calling thread while it lives. 0 leaves it as it is.

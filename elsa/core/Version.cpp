@@ -1,4 +1,4 @@
-#include <elsa/core/Version.h>
+#include "elsa/core/Version.h"
 
 namespace elsa {
 

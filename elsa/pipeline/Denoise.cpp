@@ -4,6 +4,7 @@
 #include "elsa/core/detail/Files.h"
 #include "elsa/learned/detail/Recipe.h"
 #include "elsa/learned/detail/Splits.h"
+#include "elsa/ml/onnx/Onnx.h"
 #include "elsa/ml/training/detail/ModelFile.h"
 #include "elsa/pipeline/detail/DenoiserNotes.h"
 #include "elsa/pipeline/detail/Job.h"
@@ -20,7 +21,7 @@ public:
           job_(scan, options.scan, options.geometry, options.threads, output),
           sampling_(defaultSampling(scan.shape()[1])),
           model_(options.model.empty() ? defaultDenoiser(2 * sampling_.neighbours + 1, {options.device, options.seed})
-                                       : ml::Model<float>::load(options.model, {options.device})) {
+                                       : ml::openModel(options.model, {options.device})) {
         if (options.steps && options.time)
             fail("give either --steps or --time, not both");
         requireWithin("--steps", options.steps.value_or(1), 1, 1e9);

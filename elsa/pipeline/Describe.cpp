@@ -2,7 +2,7 @@
 
 #include "elsa/core/detail/Logging.h"
 #include "elsa/geometry/detail/Angles.h"
-#include "elsa/ml/training/Model.h"
+#include "elsa/ml/onnx/Onnx.h"
 #include "elsa/ml/training/detail/Json.h"
 #include "elsa/pipeline/Options.h"
 
@@ -24,7 +24,8 @@ bool isModel(const std::filesystem::path& path) {
     std::string start(9, '\0');
     if (std::filesystem::is_regular_file(path, error))
         std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-    return path.extension() == ".safetensors" || start.ends_with(std::string("\0\0\0\0{", 5));
+    return path.extension() == ".safetensors" || path.extension() == ".onnx" ||
+           start.ends_with(std::string("\0\0\0\0{", 5));
 }
 
 Description describeModel(const ml::Model<float>& model) {
@@ -74,7 +75,7 @@ Description describe(const Scan& scan) {
 }
 
 Description describeFile(const std::filesystem::path& path, const ReadOptions& options) {
-    return isModel(path) ? describeModel(ml::Model<float>::load(path, {"cpu"})) : describe(readScan(path, options));
+    return isModel(path) ? describeModel(ml::openModel(path, {"cpu"})) : describe(readScan(path, options));
 }
 
 } // namespace elsa

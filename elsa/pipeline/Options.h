@@ -33,7 +33,13 @@ struct OutputOptions {
     bool overwrite = false;
 };
 
+enum class Method { Fbp };
+
+/// "fbp"
+Method parseMethod(const std::string& name);
+
 struct ReconstructOptions {
+    Method method = Method::Fbp;
     Filter filter = Filter::Ramp;
     ScanOptions scan = {};
     GeometryOptions geometry = {};
@@ -46,7 +52,7 @@ struct DenoiseOptions {
     /// How long to train: in steps, or in seconds. By default the steps follow from the scan's size.
     std::optional<Index> steps = {};
     std::optional<double> time = {};
-    /// A model file to apply. It is trained further only if `steps` or `time` is given.
+    /// A model file or an ONNX file to apply. It is trained further only if `steps` or `time` is given.
     std::filesystem::path model = {};
     /// Where to save the model. An existing file is replaced only with `overwrite`.
     std::filesystem::path saveModel = {};

@@ -1,6 +1,7 @@
 #include "elsa/pipeline/Reconstruct.h"
 
 #include "elsa/core/Progress.h"
+#include "elsa/core/detail/Names.h"
 #include "elsa/ml/compile/Devices.h"
 #include "elsa/pipeline/detail/Job.h"
 #include "elsa/projectors/Fbp.h"
@@ -28,6 +29,10 @@ DataContainer<float> run(const Scan& scan, const ReconstructOptions& options, co
 }
 
 } // namespace
+
+Method parseMethod(const std::string& name) {
+    return detail::Names<Method, 1>{"method", {"fbp"}}.parse(name);
+}
 
 DataContainer<float> reconstruct(const Scan& scan, const ReconstructOptions& options, Report* report) {
     return run(scan, options, nullptr, report);

@@ -2,6 +2,7 @@
 
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/ml/compile/Devices.h"
 #include "elsa/projectors/detail/ParallelRays.h"
 
 namespace elsa {
@@ -56,7 +57,7 @@ ParallelRays detail::raysOf(const Projector& projector) {
 Projector::Projector(const Geometry& geometry, const Shape& shape, const ProjectorOptions& options)
     : LinearOperator(domainOf(std::get<ParallelBeam>(geometry), shape, options),
                      rangeOf(std::get<ParallelBeam>(geometry), shape)),
-      geometry_(geometry) {}
+      geometry_(geometry), device_(ml::detail::openDevice<float>(options.device)->name()) {}
 
 void Projector::applyImpl(const DataContainer<float>& x, DataContainer<float>& result) const {
     project(josephRays(*this), x.data(), result.data());

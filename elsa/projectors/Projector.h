@@ -8,6 +8,8 @@ namespace elsa {
 struct ProjectorOptions {
     /// By default the detector's pixel size.
     std::optional<double> voxelSize = {};
+    /// "auto", "cpu" or "cuda". Arrays are the host's either way.
+    std::string device = "auto";
 };
 
 /// Line integrals through a volume, by Joseph's method. `applyAdjoint` is its exact transpose.
@@ -19,12 +21,16 @@ public:
     const Geometry& geometry() const { return geometry_; }
     double voxelSize() const { return domain().spacing().back(); }
 
+    /// The one that runs it.
+    const std::string& device() const { return device_; }
+
 protected:
     void applyImpl(const DataContainer<float>& x, DataContainer<float>& result) const override;
     void applyAdjointImpl(const DataContainer<float>& y, DataContainer<float>& result) const override;
 
 private:
     Geometry geometry_;
+    std::string device_;
 };
 
 } // namespace elsa

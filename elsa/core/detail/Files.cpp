@@ -1,6 +1,6 @@
-#include <elsa/core/detail/Files.h>
+#include "elsa/core/detail/Files.h"
 
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Text.h"
 
 #include <fcntl.h>
 #include <unistd.h>

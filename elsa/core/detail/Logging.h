@@ -1,7 +1,7 @@
 #pragma once
 
-#include <elsa/core/Log.h>
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/Log.h"
+#include "elsa/core/detail/Text.h"
 
 #include <vector>
 

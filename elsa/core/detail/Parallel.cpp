@@ -1,6 +1,6 @@
-#include <elsa/core/detail/Parallel.h>
+#include "elsa/core/detail/Parallel.h"
 
-#include <elsa/core/Threads.h>
+#include "elsa/core/Threads.h"
 
 #include <algorithm>
 #include <array>

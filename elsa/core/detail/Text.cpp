@@ -1,4 +1,4 @@
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Text.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/core/Error.h>
+#include "elsa/core/Error.h"
 
 #include <fmt/base.h>
 

@@ -5,11 +5,27 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 namespace elsa::ml::detail {
 namespace {
 
 std::atomic<bool> poisoned = false;
+
+/// Marks a network as busy while it lives. A custom layer that called its own model would pull the plan from under it.
+class Busy {
+public:
+    explicit Busy(bool& flag) : flag_(flag) {
+        if (std::exchange(flag_, true))
+            fail("a layer cannot use the model that is running it");
+    }
+    ~Busy() { flag_ = false; }
+    Busy(const Busy&) = delete;
+    Busy& operator=(const Busy&) = delete;
+
+private:
+    bool& flag_;
+};
 
 } // namespace
 
@@ -23,6 +39,7 @@ Network<T>::Network(Graph graph, std::unique_ptr<Backend<T>> backend, PlanSettin
 
 template <class T>
 void Network<T>::setObjective(std::vector<LossRule> losses, const UpdateRule& update) {
+    const Busy busy(busy_);
     settings_.losses = std::move(losses);
     settings_.update = update;
     buffers_.erase(Storage::Moments);
@@ -31,6 +48,7 @@ void Network<T>::setObjective(std::vector<LossRule> losses, const UpdateRule& up
 
 template <class T>
 void Network<T>::setFrozen(const std::string& layer, bool frozen) {
+    const Busy busy(busy_);
     graph_.layer(layer).frozen = frozen;
     plans_.clear();
 }
@@ -72,6 +90,12 @@ auto Network<T>::entry(PlanKey key) -> Entry& {
 }
 
 template <class T>
+const Plan& Network<T>::plan(const PlanKey& key) {
+    const Busy busy(busy_);
+    return entry(key).plan;
+}
+
+template <class T>
 void Network<T>::bind(Entry& entry) {
     const Program& program = entry.plan.program;
     if (program.arenaBytes > arenaBytes_) {
@@ -97,6 +121,7 @@ void Network<T>::bind(Entry& entry) {
 
 template <class T>
 StepState Network<T>::run(const PlanKey& key, const Exchange<T>& exchange, StepState state, bool update) {
+    const Busy busy(busy_);
     Entry& current = entry(key);
     bind(current);
     const Plan& plan = current.plan;

@@ -37,7 +37,7 @@ public:
     void read(Storage storage, Range range, T* values);
     void write(Storage storage, Range range, const T* values);
 
-    const Plan& plan(const PlanKey& key) { return entry(key).plan; }
+    const Plan& plan(const PlanKey& key);
 
     /// Runs a plan, with its update if asked, and returns the state after it.
     StepState run(const PlanKey& key, const Exchange<T>& exchange, StepState state, bool update);
@@ -62,6 +62,7 @@ private:
     PlanSettings settings_;
     std::map<Storage, std::shared_ptr<std::byte>> buffers_;
     Index version_ = 0;
+    bool busy_ = false;
     std::shared_ptr<std::byte> arena_;
     std::size_t arenaBytes_ = 0;
     /// The most recently used first.

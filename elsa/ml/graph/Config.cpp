@@ -1,6 +1,6 @@
-#include <elsa/ml/graph/Config.h>
+#include "elsa/ml/graph/Config.h"
 
-#include <elsa/ml/graph/detail/Common.h>
+#include "elsa/ml/graph/detail/Common.h"
 
 #include <algorithm>
 #include <cmath>

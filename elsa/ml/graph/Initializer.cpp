@@ -1,8 +1,9 @@
-#include <elsa/ml/graph/Initializer.h>
+#include "elsa/ml/graph/Initializer.h"
 
-#include <elsa/ml/graph/detail/Common.h>
+#include "elsa/ml/graph/detail/Common.h"
 
-#include <elsa/core/detail/Random.h>
+#include "elsa/core/detail/Names.h"
+#include "elsa/core/detail/Random.h"
 
 #include <algorithm>
 
@@ -44,6 +45,16 @@ Initializer Initializer::normal(double mean, double deviation) {
 
 Initializer Initializer::truncatedNormal(double mean, double deviation) {
     return Initializer(Kind::Truncated, mean, deviation);
+}
+
+Initializer Initializer::named(const std::string& name) {
+    const std::array all{zeros(),         ones(),         uniform(),   normal(),   truncatedNormal(),
+                         glorotUniform(), glorotNormal(), heUniform(), heNormal(), ramLak()};
+    constexpr detail::Names<std::size_t, all.size()> names{"initializer",
+                                                           {"zeros", "ones", "uniform", "normal", "truncated_normal",
+                                                            "glorot_uniform", "glorot_normal", "he_uniform",
+                                                            "he_normal", "ram_lak"}};
+    return all[names.parse(name)];
 }
 
 std::vector<double> Initializer::draw(const Shape& shape, Fan fan, std::uint64_t seed) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/core/Shape.h>
+#include "elsa/core/Shape.h"
 
 #include <cstdint>
 #include <vector>
@@ -25,6 +25,9 @@ public:
     static Initializer heNormal() { return Initializer(Kind::HeNormal); }
     /// The ramp filter of filtered back-projection, as a convolution kernel along the last axis.
     static Initializer ramLak() { return Initializer(Kind::RamLak); }
+
+    /// "zeros", "he_normal", "ram_lak", ...: one of the above, with its default arguments.
+    static Initializer named(const std::string& name);
 
     /// How many inputs reach one output, and how many outputs one input reaches.
     struct Fan {

@@ -1,6 +1,6 @@
-#include <elsa/ml/graph/Layer.h>
+#include "elsa/ml/graph/Layer.h"
 
-#include <elsa/ml/graph/detail/Node.h>
+#include "elsa/ml/graph/detail/Node.h"
 
 #include <algorithm>
 
@@ -72,8 +72,8 @@ const Shape& Tensor::shape() const {
 }
 
 Tensor Input(const Shape& shape, std::string name) { // NOLINT(readability-identifier-naming)
-    detail::Node node{.shape = shape, .inputName = std::move(name)};
-    node.shape.insert(node.shape.begin(), any);
+    detail::Node node{.shape = Shape(shape.size() + 1, any), .inputName = std::move(name)};
+    std::ranges::copy(shape, node.shape.begin() + 1);
     detail::about(detail::describe("Input", node.inputName), [&] { detail::requireTensorShape(node.shape); });
     return Tensor(std::make_shared<detail::Node>(std::move(node)));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/ml/graph/Tensor.h>
+#include "elsa/ml/graph/Tensor.h"
 
 #include <initializer_list>
 #include <vector>

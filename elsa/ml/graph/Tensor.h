@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/core/Shape.h>
+#include "elsa/core/Shape.h"
 
 #include <memory>
 #include <string>

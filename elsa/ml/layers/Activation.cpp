@@ -1,8 +1,8 @@
-#include <elsa/ml/layers/detail/ActivationSpecs.h>
+#include "elsa/ml/layers/detail/ActivationSpecs.h"
 
-#include <elsa/ml/layers/detail/Builtins.h>
+#include "elsa/ml/layers/detail/Builtins.h"
 
-#include <elsa/core/detail/Names.h>
+#include "elsa/core/detail/Names.h"
 
 namespace elsa::ml {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <elsa/ml/graph/Initializer.h>
-#include <elsa/ml/graph/Layer.h>
-#include <elsa/ml/layers/Options.h>
+#include "elsa/ml/graph/Initializer.h"
+#include "elsa/ml/graph/Layer.h"
+#include "elsa/ml/layers/Options.h"
 
 #include <optional>
 #include <string_view>

@@ -1,7 +1,7 @@
-#include <elsa/ml/layers/detail/ConvolutionSpec.h>
+#include "elsa/ml/layers/detail/ConvolutionSpec.h"
 
-#include <elsa/ml/layers/detail/ActivationSpecs.h>
-#include <elsa/ml/layers/detail/Builtins.h>
+#include "elsa/ml/layers/detail/ActivationSpecs.h"
+#include "elsa/ml/layers/detail/Builtins.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/ml/layers/Activation.h>
+#include "elsa/ml/layers/Activation.h"
 
 namespace elsa::ml {
 

@@ -1,4 +1,4 @@
-#include <elsa/ml/layers/detail/CustomSpec.h>
+#include "elsa/ml/layers/detail/CustomSpec.h"
 
 namespace elsa::ml {
 

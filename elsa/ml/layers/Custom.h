@@ -1,12 +1,12 @@
 #pragma once
 
-#include <elsa/ml/graph/Config.h>
-#include <elsa/ml/graph/Footprint.h>
-#include <elsa/ml/graph/Initializer.h>
-#include <elsa/ml/graph/Layer.h>
-#include <elsa/ml/layers/Options.h>
+#include "elsa/ml/graph/Config.h"
+#include "elsa/ml/graph/Footprint.h"
+#include "elsa/ml/graph/Initializer.h"
+#include "elsa/ml/graph/Layer.h"
+#include "elsa/ml/layers/Options.h"
 
-#include <elsa/core/DataContainer.h>
+#include "elsa/core/DataContainer.h"
 
 #include <concepts>
 #include <optional>

@@ -1,6 +1,6 @@
-#include <elsa/ml/layers/detail/DenseSpec.h>
+#include "elsa/ml/layers/detail/DenseSpec.h"
 
-#include <elsa/ml/layers/detail/Builtins.h>
+#include "elsa/ml/layers/detail/Builtins.h"
 
 namespace elsa::ml {
 

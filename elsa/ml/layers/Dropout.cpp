@@ -1,7 +1,7 @@
-#include <elsa/ml/layers/Dropout.h>
+#include "elsa/ml/layers/Dropout.h"
 
-#include <elsa/ml/layers/detail/Builtins.h>
-#include <elsa/ml/layers/detail/DropoutSpec.h>
+#include "elsa/ml/layers/detail/Builtins.h"
+#include "elsa/ml/layers/detail/DropoutSpec.h"
 
 namespace elsa::ml {
 

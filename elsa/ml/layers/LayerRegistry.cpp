@@ -1,7 +1,7 @@
-#include <elsa/ml/layers/LayerRegistry.h>
+#include "elsa/ml/layers/LayerRegistry.h"
 
-#include <elsa/ml/graph/detail/Common.h>
-#include <elsa/ml/layers/detail/Builtins.h>
+#include "elsa/ml/graph/detail/Common.h"
+#include "elsa/ml/layers/detail/Builtins.h"
 
 namespace elsa::ml {
 

@@ -1,7 +1,7 @@
-#include <elsa/ml/layers/Merge.h>
+#include "elsa/ml/layers/Merge.h"
 
-#include <elsa/ml/layers/detail/Builtins.h>
-#include <elsa/ml/layers/detail/MergeSpecs.h>
+#include "elsa/ml/layers/detail/Builtins.h"
+#include "elsa/ml/layers/detail/MergeSpecs.h"
 
 namespace elsa::ml {
 namespace detail {

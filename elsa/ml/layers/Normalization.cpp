@@ -1,6 +1,6 @@
-#include <elsa/ml/layers/detail/NormalizationSpecs.h>
+#include "elsa/ml/layers/detail/NormalizationSpecs.h"
 
-#include <elsa/ml/layers/detail/Builtins.h>
+#include "elsa/ml/layers/detail/Builtins.h"
 
 namespace elsa::ml {
 namespace detail {

@@ -1,7 +1,7 @@
-#include <elsa/ml/layers/Pooling.h>
+#include "elsa/ml/layers/Pooling.h"
 
-#include <elsa/ml/layers/detail/Builtins.h>
-#include <elsa/ml/layers/detail/PoolingSpec.h>
+#include "elsa/ml/layers/detail/Builtins.h"
+#include "elsa/ml/layers/detail/PoolingSpec.h"
 
 namespace elsa::ml {
 namespace detail {

@@ -1,7 +1,7 @@
-#include <elsa/ml/layers/Shaping.h>
+#include "elsa/ml/layers/Shaping.h"
 
-#include <elsa/ml/layers/detail/Builtins.h>
-#include <elsa/ml/layers/detail/ShapingSpecs.h>
+#include "elsa/ml/layers/detail/Builtins.h"
+#include "elsa/ml/layers/detail/ShapingSpecs.h"
 
 #include <algorithm>
 

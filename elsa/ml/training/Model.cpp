@@ -1,11 +1,14 @@
 #include "elsa/ml/training/Model.h"
 
+#include "elsa/core/detail/Files.h"
 #include "elsa/ml/graph/detail/Describe.h"
 #include "elsa/ml/graph/detail/Tiling.h"
 #include "elsa/ml/training/detail/Batches.h"
 #include "elsa/ml/training/detail/Loop.h"
 #include "elsa/ml/training/detail/ModelFile.h"
 #include "elsa/ml/training/detail/Propagation.h"
+
+#include <fstream>
 
 namespace elsa::ml {
 
@@ -260,7 +263,9 @@ void Model<T>::saveCheckpoint(const std::filesystem::path& path) const {
 
 template <class T>
 Model<T> Model<T>::load(const std::filesystem::path& path, const LoadOptions& options) {
-    return Model(loadModel<T>(path, options));
+    const std::uintmax_t size = requireReadable(path);
+    std::ifstream file(path, std::ios::binary);
+    return Model(readModel<T>(file, size, path.string(), options));
 }
 
 template class Model<float>;

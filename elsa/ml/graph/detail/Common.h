@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/core/detail/Text.h>
+#include "elsa/core/detail/Text.h"
 
 namespace elsa::ml::detail {
 

@@ -1,4 +1,4 @@
-#include <elsa/ml/graph/detail/Describe.h>
+#include "elsa/ml/graph/detail/Describe.h"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
-#include <elsa/ml/graph/detail/Graph.h>
+#include "elsa/ml/graph/detail/Graph.h"
 
-#include <elsa/core/detail/Memory.h>
+#include "elsa/core/detail/Memory.h"
 
 #include <algorithm>
 #include <cctype>

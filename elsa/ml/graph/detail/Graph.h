@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/ml/graph/detail/Node.h>
+#include "elsa/ml/graph/detail/Node.h"
 
 namespace elsa::ml::detail {
 

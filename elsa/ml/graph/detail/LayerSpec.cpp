@@ -1,4 +1,4 @@
-#include <elsa/ml/graph/detail/LayerSpec.h>
+#include "elsa/ml/graph/detail/LayerSpec.h"
 
 namespace elsa::ml::detail {
 

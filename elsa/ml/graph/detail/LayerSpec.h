@@ -1,10 +1,10 @@
 #pragma once
 
-#include <elsa/ml/graph/Config.h>
-#include <elsa/ml/graph/Footprint.h>
-#include <elsa/ml/graph/Initializer.h>
-#include <elsa/ml/graph/Tensor.h>
-#include <elsa/ml/graph/detail/Common.h>
+#include "elsa/ml/graph/Config.h"
+#include "elsa/ml/graph/Footprint.h"
+#include "elsa/ml/graph/Initializer.h"
+#include "elsa/ml/graph/Tensor.h"
+#include "elsa/ml/graph/detail/Common.h"
 
 #include <optional>
 

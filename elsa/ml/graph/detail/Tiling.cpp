@@ -1,6 +1,6 @@
-#include <elsa/ml/graph/detail/Tiling.h>
+#include "elsa/ml/graph/detail/Tiling.h"
 
-#include <elsa/core/detail/Memory.h>
+#include "elsa/core/detail/Memory.h"
 
 #include <algorithm>
 #include <numeric>

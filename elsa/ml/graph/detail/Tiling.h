@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/ml/graph/detail/Graph.h>
+#include "elsa/ml/graph/detail/Graph.h"
 
 namespace elsa::ml::detail {
 

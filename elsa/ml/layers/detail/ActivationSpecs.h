@@ -1,7 +1,7 @@
 #pragma once
 
-#include <elsa/ml/graph/detail/LayerSpec.h>
-#include <elsa/ml/layers/Activation.h>
+#include "elsa/ml/graph/detail/LayerSpec.h"
+#include "elsa/ml/layers/Activation.h"
 
 namespace elsa::ml::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/ml/layers/LayerRegistry.h>
+#include "elsa/ml/layers/LayerRegistry.h"
 
 namespace elsa::ml::detail {
 

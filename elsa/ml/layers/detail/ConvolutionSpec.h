@@ -1,7 +1,7 @@
 #pragma once
 
-#include <elsa/ml/layers/Convolution.h>
-#include <elsa/ml/layers/detail/Window.h>
+#include "elsa/ml/layers/Convolution.h"
+#include "elsa/ml/layers/detail/Window.h"
 
 namespace elsa::ml::detail {
 

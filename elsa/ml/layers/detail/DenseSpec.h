@@ -1,7 +1,7 @@
 #pragma once
 
-#include <elsa/ml/layers/Dense.h>
-#include <elsa/ml/layers/detail/ActivationSpecs.h>
+#include "elsa/ml/layers/Dense.h"
+#include "elsa/ml/layers/detail/ActivationSpecs.h"
 
 namespace elsa::ml::detail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/ml/graph/detail/LayerSpec.h>
+#include "elsa/ml/graph/detail/LayerSpec.h"
 
 namespace elsa::ml::detail {
 

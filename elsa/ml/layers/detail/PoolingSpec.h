@@ -1,6 +1,6 @@
 #pragma once
 
-#include <elsa/ml/layers/detail/Window.h>
+#include "elsa/ml/layers/detail/Window.h"
 
 namespace elsa::ml::detail {
 

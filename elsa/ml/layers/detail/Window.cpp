@@ -1,7 +1,7 @@
-#include <elsa/ml/layers/detail/Window.h>
+#include "elsa/ml/layers/detail/Window.h"
 
-#include <elsa/core/detail/Memory.h>
-#include <elsa/core/detail/Names.h>
+#include "elsa/core/detail/Memory.h"
+#include "elsa/core/detail/Names.h"
 
 namespace elsa::ml::detail {
 namespace {

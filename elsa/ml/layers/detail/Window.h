@@ -1,7 +1,7 @@
 #pragma once
 
-#include <elsa/ml/graph/detail/LayerSpec.h>
-#include <elsa/ml/layers/Options.h>
+#include "elsa/ml/graph/detail/LayerSpec.h"
+#include "elsa/ml/layers/Options.h"
 
 namespace elsa::ml::detail {
 

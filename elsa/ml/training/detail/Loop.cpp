@@ -125,8 +125,9 @@ History train(Model<T>& model, Index stepsPerEpoch, const BatchSource<T>& next, 
         double rate = 0;
         do {
             const Batch<T> batch = next(training.fitStep % stepsPerEpoch);
+            const Index samples = requireBatch(state, batch);
             rate = training.optimizer.learningRate() * training.optimizer.schedule().factor(training.step, share());
-            tally.add(runBatch(state, batch, rate, true), batch.inputs[0].shape(0));
+            tally.add(runBatch(state, batch, rate, true), samples);
             ++training.fitStep;
             training.fitSeconds = secondsBefore + progress.elapsed();
             progress.setNote(format("loss {:.4g}", tally.means()["loss"]));
@@ -192,11 +193,7 @@ History Loop<T>::fit(Model<T>& model, const BatchSource<T>& source, const FitOpt
     const Training& training = state.compiled("fit");
     if (!source || !options.weights.empty() || options.validationSplit != 0)
         fail("fit: expected a batch source, which brings its own weights and cannot be split for validation");
-    const auto next = [&](Index /*step*/) {
-        Batch<T> batch = source(training.step);
-        requireBatch(state, batch);
-        return batch;
-    };
+    const auto next = [&](Index /*step*/) { return source(training.step); };
     return train<T>(model, requireCount("fit: stepsPerEpoch", options.stepsPerEpoch), next, options);
 }
 

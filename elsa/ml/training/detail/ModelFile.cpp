@@ -170,22 +170,24 @@ void saveModel(ModelState<T>& model, const std::filesystem::path& path, bool che
 }
 
 template <class T>
-std::unique_ptr<ModelState<T>> loadModel(const std::filesystem::path& path, const LoadOptions& options) {
+std::unique_ptr<ModelState<T>> readModel(std::istream& file, std::uintmax_t size, const std::string& name,
+                                         const LoadOptions& options) {
     openDevice<T>(options.device); // A wrong device is not the file's fault.
-    const std::uintmax_t size = requireReadable(path);
     try {
-        return decodeModel<T>({path, size}, options);
+        return decodeModel<T>({file, size}, options);
     } catch (const InputError& error) {
-        fail<FileError>("{}: cannot be loaded as a model: {}", path.string(), error.what());
+        fail<FileError>("{}: cannot be loaded as a model: {}", name, error.what());
     } catch (const Json::exception& error) {
-        fail<FileError>("{}: cannot be loaded as a model: its JSON is damaged: {:.200}", path.string(), error.what());
+        fail<FileError>("{}: cannot be loaded as a model: its JSON is damaged: {:.200}", name, error.what());
     }
 }
 
 template std::string encodeModel(ModelState<float>&, bool);
 template void saveModel(ModelState<float>&, const std::filesystem::path&, bool);
 template void saveModel(ModelState<double>&, const std::filesystem::path&, bool);
-template std::unique_ptr<ModelState<float>> loadModel(const std::filesystem::path&, const LoadOptions&);
-template std::unique_ptr<ModelState<double>> loadModel(const std::filesystem::path&, const LoadOptions&);
+template std::unique_ptr<ModelState<float>> readModel(std::istream&, std::uintmax_t, const std::string&,
+                                                      const LoadOptions&);
+template std::unique_ptr<ModelState<double>> readModel(std::istream&, std::uintmax_t, const std::string&,
+                                                       const LoadOptions&);
 
 } // namespace elsa::ml::detail

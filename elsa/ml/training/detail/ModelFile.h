@@ -13,7 +13,9 @@ std::string encodeModel(ModelState<T>& model, bool checkpoint);
 template <class T>
 void saveModel(ModelState<T>& model, const std::filesystem::path& path, bool checkpoint);
 
+/// From `size` bytes, which errors call `name`.
 template <class T>
-std::unique_ptr<ModelState<T>> loadModel(const std::filesystem::path& path, const LoadOptions& options);
+std::unique_ptr<ModelState<T>> readModel(std::istream& file, std::uintmax_t size, const std::string& name,
+                                         const LoadOptions& options);
 
 } // namespace elsa::ml::detail

@@ -43,6 +43,8 @@ struct ModelState {
     /// For shuffled batches and tiles, and for the outputs that metrics read.
     Buffer staging;
     Buffer results;
+    /// For a host whose threads may share a model. The model itself never takes it.
+    std::recursive_mutex mutex;
 };
 
 extern template struct ModelState<float>;

@@ -64,8 +64,7 @@ std::string encodeSafetensors(Metadata metadata, const std::map<std::string, Dat
     return std::string(asBytes(&length, 1)) + text + data;
 }
 
-SafetensorsReader::SafetensorsReader(const std::filesystem::path& path, std::uintmax_t size)
-    : file_(path, std::ios::binary) {
+SafetensorsReader::SafetensorsReader(std::istream& file, std::uintmax_t size) : file_(file) {
     std::uint64_t length = 0;
     const std::string start = bytesOf({0, 9});
     std::memcpy(&length, start.data(), sizeof(length));

@@ -3,8 +3,7 @@
 #include "elsa/core/DataContainer.h"
 #include "elsa/ml/graph/detail/Common.h"
 
-#include <filesystem>
-#include <fstream>
+#include <istream>
 #include <map>
 #include <string>
 
@@ -22,7 +21,7 @@ public:
     static constexpr std::uint64_t maxHeaderBytes = 16 << 20;
 
     /// Reads the header alone, and checks that its tensors fill the rest of the file exactly.
-    SafetensorsReader(const std::filesystem::path& path, std::uintmax_t size);
+    SafetensorsReader(std::istream& file, std::uintmax_t size);
 
     const Metadata& metadata() const { return metadata_; }
     std::size_t count() const { return entries_.size(); }
@@ -44,7 +43,7 @@ private:
 
     std::string bytesOf(Range range);
 
-    std::ifstream file_;
+    std::istream& file_;
     Metadata metadata_;
     std::map<std::string, Entry> entries_;
 };

@@ -1,0 +1,54 @@
+#pragma once
+
+// The part of an ONNX file that elsa reads and writes, as plain values.
+
+#include "elsa/ml/graph/Config.h"
+#include "elsa/ml/graph/detail/Common.h"
+
+#include <filesystem>
+#include <optional>
+
+namespace elsa::ml::detail::onnx {
+
+/// A tensor of known values. Integers beyond 2^53, which only ever mean "to the end", are rounded.
+struct Constant {
+    static Constant integers(const Shape& values) {
+        return {{std::ssize(values)}, {values.begin(), values.end()}, true};
+    }
+
+    Shape shape;
+    std::vector<double> values;
+    bool integral = false;
+};
+
+struct Node {
+    std::string type;
+    /// An empty name is an optional input that is left out.
+    std::vector<std::string> inputs = {};
+    std::vector<std::string> outputs = {};
+    Config attributes = {};
+    std::string name = {};
+    /// The attribute `value`.
+    std::optional<Constant> value = {};
+};
+
+/// An input or an output. Sizes that are not stated are `any`.
+struct Port {
+    std::string name;
+    Shape shape;
+    bool isFloat = true;
+};
+
+struct File {
+    Index operatorSet = 0;
+    std::vector<Port> inputs, outputs;
+    std::vector<Node> nodes;
+    std::map<std::string, Constant> constants;
+    std::map<std::string, std::string> metadata;
+};
+
+/// Also reads the weights that lie in files beside it. Errors are `InputError`s that leave out the file's name.
+File readFile(const std::filesystem::path& path);
+std::string encodeFile(const File& file);
+
+} // namespace elsa::ml::detail::onnx

@@ -1,0 +1,102 @@
+// Errors, Ctrl-C, logs and progress, in Python's ways.
+
+#include "elsa/core/detail/Hooks.h"
+#include "python/bindings/Casters.h"
+#include "tools/Command.h"
+
+#include <unistd.h>
+
+#include <cstring>
+
+namespace elsa::python {
+namespace {
+
+/// Paths in messages need not be UTF-8.
+nb::object decoded(std::string_view text) {
+    return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")); // NOLINT(*-stringview-data-usage)
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+    const auto raise = [](PyObject* type, const Error& error) { PyErr_SetObject(type, decoded(error.what()).ptr()); };
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const FileError& error) {
+        raise(PyExc_OSError, error);
+    } catch (const WriteError& error) {
+        raise(PyExc_OSError, error);
+    } catch (const InputError& error) {
+        raise(PyExc_ValueError, error);
+    } catch (const NumericError& error) {
+        raise(PyExc_FloatingPointError, error);
+    } catch (const Interrupted& error) {
+        raise(PyExc_KeyboardInterrupt, error);
+    } catch (const Error& error) {
+        raise(PyExc_RuntimeError, error);
+    }
+}
+
+/// Python handles signals in the main thread alone, and taking its lock can cost milliseconds.
+void checkSignals() {
+    thread_local const bool isMain = gettid() == getpid();
+    thread_local std::chrono::steady_clock::time_point next;
+    if (!isMain || std::chrono::steady_clock::now() < next)
+        return;
+    next = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
+    const nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0)
+        throw nb::python_error();
+}
+
+/// These live as long as the process.
+nb::handle logFunction;
+nb::handle statusFunction;
+
+void connect(nb::callable log, nb::callable status) {
+    logFunction = log.release();
+    statusFunction = status.release();
+    setLogLevel(LogLevel::Debug);
+    setLogSink([](LogLevel level, const std::string& message) {
+        const nb::gil_scoped_acquire locked;
+        logFunction(10 * (static_cast<int>(level) + 1), decoded(message));
+    });
+    detail::setStatusLineHook([](const std::string& text) {
+        const nb::gil_scoped_acquire locked;
+        return nb::cast<bool>(statusFunction(decoded(text)));
+    });
+    detail::setInterruptHook(checkSignals);
+}
+
+void disconnect() {
+    setLogLevel(LogLevel::Info);
+    setLogSink({});
+    detail::setStatusLineHook(nullptr);
+    detail::setInterruptHook(nullptr);
+}
+
+int runCommand(const std::vector<nb::bytes>& words) {
+    std::vector<const char*> arguments{"elsa"};
+    for (std::size_t i = 1; i < words.size(); ++i)
+        arguments.push_back(words[i].c_str());
+    disconnect();
+    return cli::runCommand(static_cast<int>(arguments.size()), arguments.data());
+}
+
+struct Threads {
+    int count;
+    std::shared_ptr<ThreadLimit> limit;
+};
+
+} // namespace
+
+void bindHost(nb::module_& module) {
+    nb::register_exception_translator(translate);
+    module.def("_connect", connect).def("_disconnect", disconnect).def("_run_command", runCommand);
+    module.def("version", version, "The library's version.");
+    module.def("thread_count", threadCount, "How many threads the calling thread's work is spread over.");
+    nb::class_<Threads>(module, "ThreadLimit", "Sets the calling thread's number of threads, in a `with` block.")
+        .def(nb::init<int>(), "threads"_a)
+        .def("__enter__", [](Threads& self) { self.limit = std::make_shared<ThreadLimit>(self.count); })
+        .def("__exit__", [](Threads& self, const nb::args&) { self.limit.reset(); });
+}
+
+} // namespace elsa::python

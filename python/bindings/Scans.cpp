@@ -1,0 +1,167 @@
+#include "elsa/core/detail/Text.h"
+#include "python/bindings/Casters.h"
+#include "python/bindings/Reading.h"
+
+namespace elsa::python {
+namespace {
+
+using detail::format;
+using MaybeArray = std::optional<Array>;
+
+void bindScan(nb::module_& module) {
+    nb::class_<Frames>(module, "Frames", "Detector frames (frame, row, column), which are read when asked.")
+        .def_prop_ro("shape", [](const Frames& self) { return ShapeTuple{self.shape()}; })
+        .def("__len__", &Frames::count)
+        .def(
+            "read",
+            [](const Frames& self, std::optional<Range> frames, std::optional<Range> rows) {
+                const auto within = [&](std::optional<Range> range, Index size) {
+                    return Range{range ? range->begin : 0, range && range->end != toEnd ? range->end : size};
+                };
+                return self.read(within(frames, self.count()), within(rows, self.shape()[1]));
+            },
+            "frames"_a = nb::none(), "rows"_a = nb::none(), Unlocked(), "These frames and rows; by default all.")
+        .def("__repr__", [](const Frames& self) { return "Frames" + toString(self.shape()); });
+
+    nb::class_<Scan>(module, "Scan", "What a scanner measured. Angles are in radians, and the pixel size in mm.")
+        .def(
+            "__init__",
+            [](Scan* self, const Array& projections, const std::vector<double>& angles, const MaybeArray& flats,
+               const MaybeArray& darks, std::optional<double> pixelSize) {
+                const auto frames = [](const MaybeArray& array) {
+                    if (array && array->rank() == 2)
+                        return Frames(array->reshaped({1, array->shape(0), array->shape(1)}));
+                    return array ? Frames(*array) : Frames();
+                };
+                new (self) Scan(projections, angles, {frames(flats), frames(darks), pixelSize});
+            },
+            "projections"_a, "angles"_a, nb::kw_only(), "flats"_a = nb::none(), "darks"_a = nb::none(),
+            "pixel_size"_a = nb::none())
+        .def_prop_ro(
+            "shape", [](const Scan& self) { return ShapeTuple{self.shape()}; }, "(view, row, column)")
+        .def_prop_ro(
+            "angles", [](const Scan& self) { return toNumpy(self.angles()); }, nb::rv_policy::automatic)
+        .def_prop_ro("projections", &Scan::projections)
+        .def_prop_ro("flats", &Scan::flats)
+        .def_prop_ro("darks", &Scan::darks)
+        .def_prop_ro("pixel_size", &Scan::pixelSize)
+        .def("__repr__", [](const Scan& self) { return "Scan\n" + describe(self).text; });
+
+    module.def(
+        "read_scan",
+        [](const Path& path, const Text& dataset, const Angles& angles, const Text& unit, bool reverse) {
+            return readScan(path, readOptions(dataset, angles, unit, reverse));
+        },
+        "path"_a, nb::kw_only(), ELSA_READING_KEYWORDS, Unlocked(),
+        "Opens a Data Exchange file. Its frames are read when they are needed.\n\n"
+        "`angles` replaces the file's own: a text file, or (first, last) with both ends included.");
+    module.def("write_scan", writeScan, "path"_a, "scan"_a, nb::kw_only(), "overwrite"_a = false, Unlocked(),
+               "Writes a Data Exchange file.");
+}
+
+void bindPhantoms(nb::module_& module) {
+    using Three = std::vector<double>;
+    nb::class_<Ellipsoid>(module, "Ellipsoid", "`center` and `radii` are (x, y, z), and `angle` turns it about z.")
+        .def(
+            "__init__",
+            [](Ellipsoid* self, double value, const Three& center, const Three& radii, double angle) {
+                if (center.size() != 3 || radii.size() != 3)
+                    detail::fail("Ellipsoid: the centre and the radii are (x, y, z)");
+                new (self) Ellipsoid{value, {center[0], center[1], center[2]}, {radii[0], radii[1], radii[2]}, angle};
+            },
+            "value"_a, "center"_a, "radii"_a, "angle"_a = 0.0);
+    nb::class_<Phantom>(module, "Phantom", "An object whose projections are known exactly.")
+        .def(nb::init<std::vector<Ellipsoid>>(), "parts"_a)
+        .def_static("shepp_logan", Phantom::sheppLogan, "width"_a)
+        .def_static("foam", Phantom::foam, "width"_a, "height"_a, "seed"_a = 0, Unlocked())
+        .def("sample", &Phantom::sample, "shape"_a, "voxel_size"_a = 1.0, Unlocked(),
+             "On the grid (z, y, x) or (y, x).")
+        .def("project", &Phantom::project, "geometry"_a, "rows"_a = 1, Unlocked(), "Gives (view, row, column).")
+        .def("__repr__", [](const Phantom& self) { return format("Phantom({} ellipsoids)", self.parts().size()); });
+    module.def("poisson_counts", poissonCounts, "line_integrals"_a, "photons"_a, "seed"_a = 0, Unlocked(),
+               "What a detector counts, if `photons` reach each pixel without the object.");
+
+    const SimulateOptions usual;
+    module.def(
+        "simulate",
+        [](const std::string& phantom, Index size, Index slices, std::optional<Index> views, double photons,
+           std::optional<double> center, std::uint64_t seed) {
+            Simulation result = simulate({phantom, size, slices, views, photons, center, seed});
+            return std::pair{result.scan, std::move(result.truth)};
+        },
+        "phantom"_a = usual.phantom, nb::kw_only(), "size"_a = usual.size, "slices"_a = usual.slices,
+        "views"_a = nb::none(), "photons"_a = usual.photons, "center"_a = nb::none(), "seed"_a = 0, Unlocked(),
+        "A noisy scan of 'foam' or 'shepp-logan', and its true volume.");
+    module.def("volume_psnr", volumePsnr, "volume"_a, "truth"_a, Unlocked(),
+               "In dB, within the disc of radius 0.47 of the width, with the truth's range as the peak.");
+}
+
+void bindSteps(nb::module_& module) {
+    module.def(
+        "line_integrals",
+        [](const Scan& scan, const Text& input, std::optional<double> whiteLevel, std::optional<Range> views) {
+            LineIntegrals lines(scan, {inputKind(input), whiteLevel, views});
+            Array values = lines.read();
+            lines.reportRepairs();
+            return values;
+        },
+        "scan"_a, nb::kw_only(), "input"_a = nb::none(), "white_level"_a = nb::none(), "view_range"_a = nb::none(),
+        Unlocked(), "The scan after flat and dark correction and the logarithm. It is finite everywhere.");
+    module.def(
+        "find_center",
+        [](const Array& lines, const std::vector<double>& angles) {
+            const CenterEstimate found = findCenter(lines, angles);
+            return std::pair{found.center, found.uncertainty};
+        },
+        "line_integrals"_a, "angles"_a, Unlocked(), "The column of the rotation axis, and its rough standard error.");
+    module.def(
+        "write_volume",
+        [](const Path& path, const Array& volume, std::optional<double> voxelSize, bool overwrite) {
+            writeVolume(path, volume, {overwrite, voxelSize});
+        },
+        "path"_a, "volume"_a, nb::kw_only(), "voxel_size"_a = nb::none(), "overwrite"_a = false, Unlocked(),
+        "Writes .tif, .h5 or .npy. The voxel size is in mm.");
+    module.def("write_picture", writePicture, "path"_a, "slices"_a, nb::kw_only(), "overwrite"_a = false, Unlocked(),
+               "Writes slices side by side as a PNG, on the grey scale that suits the last.");
+}
+
+} // namespace
+
+void bindScans(nb::module_& module) {
+    nb::class_<ParallelBeam>(module, "ParallelBeam",
+                             "The point (x, y) lands in the column center + (x cos θ + y sin θ) / pixel_size.")
+        .def(
+            "__init__",
+            [](ParallelBeam* self, const std::vector<double>& angles, Index columns, double pixelSize,
+               std::optional<double> center) { new (self) ParallelBeam(angles, columns, {pixelSize, center}); },
+            "angles"_a, "columns"_a, "pixel_size"_a = 1.0, "center"_a = nb::none())
+        .def_prop_ro(
+            "angles", [](const ParallelBeam& self) { return toNumpy(self.angles()); }, nb::rv_policy::automatic)
+        .def_prop_ro("columns", &ParallelBeam::columns)
+        .def_prop_ro("pixel_size", &ParallelBeam::pixelSize)
+        .def_prop_ro("center", &ParallelBeam::center)
+        .def(
+            "__eq__",
+            [](const ParallelBeam& a, nb::handle b) {
+                return nb::isinstance<ParallelBeam>(b) && a == nb::cast<ParallelBeam>(b);
+            },
+            "other"_a.none())
+        .def("__hash__", [](const ParallelBeam& self) { return self.views() ^ self.columns() << 24; })
+        .def("__reduce__",
+             [](const ParallelBeam& self) {
+                 return nb::make_tuple(nb::type<ParallelBeam>(),
+                                       nb::make_tuple(self.angles(), self.columns(), self.pixelSize(), self.center()));
+             })
+        .def("__repr__", [](const ParallelBeam& self) {
+            return format("ParallelBeam({} angles, columns={}, pixel_size={}, center={})", self.views(), self.columns(),
+                          self.pixelSize(), self.center());
+        });
+    module.def(
+        "half_turn", [](Index views) { return toNumpy(halfTurn(views)); }, "views"_a,
+        "Angles evenly spaced over half a turn, without its end.");
+    bindScan(module);
+    bindPhantoms(module);
+    bindSteps(module);
+}
+
+} // namespace elsa::python

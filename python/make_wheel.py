@@ -1,0 +1,82 @@
+"""Builds a wheel that carries every library it needs but the C library. `./run wheel` runs this.
+
+auditwheel would leave libstdc++ out, and oneDNN needs a newer one than many systems have. Each library gets a name of
+its own, so that the loader never takes another copy for it, whatever was imported before.
+"""
+
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PREFIX = Path(os.environ["CMAKE_PREFIX_PATH"])
+# Exceptions must unwind through one libgcc, the system's.
+LEFT_OUT = "libgcc_s"
+
+
+def run(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def libraries_of(module: Path) -> dict[str, Path]:
+    """The environment's libraries that the module loads, directly or not, by the names that they are asked for."""
+    found = {name: Path(path).resolve() for name, path in re.findall(r"(\S+) => (/.*) \(0x", run("ldd", module))}
+    return {name: path for name, path in found.items() if path.is_relative_to(PREFIX) and LEFT_OUT not in name}
+
+
+def copy_licences(libraries: list[Path], folder: Path) -> None:
+    files = {str(path.relative_to(PREFIX)) for path in libraries}
+    for record in (json.loads(path.read_text()) for path in (PREFIX / "conda-meta").glob("*.json")):
+        if files.intersection(record["files"]):
+            target = folder / f"{record['name']}-{record['version']}"
+            texts = Path(record["extracted_package_dir"]) / "info" / "licenses"
+            shutil.copytree(texts, target) if texts.is_dir() else target.mkdir(parents=True)
+            (target / "SPDX").write_text(record["license"] + "\n")
+
+
+def bundle(package: Path) -> int:
+    """Returns the minor version of the oldest glibc that will do."""
+    own = list(package.glob("*.so"))
+    libraries = libraries_of(next(package.glob("_core*.so")))
+    (package / "libs").mkdir()
+    renamed = {name: name.replace(".so", "-elsa.so", 1) for name in libraries}
+    copies = [Path(shutil.copy(path, package / "libs" / renamed[name])) for name, path in libraries.items()]
+    copy_licences(list(libraries.values()), package / "libs" / "licences")
+
+    glibc = 17
+    for file in own + copies:
+        run("strip", "--strip-debug", file)
+        for name in set(run("patchelf", "--print-needed", file).split()) & set(renamed):
+            run("patchelf", "--replace-needed", name, renamed[name], file)
+        if file in copies:
+            run("patchelf", "--set-soname", file.name, file)
+        run("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN:$ORIGIN/libs", file)
+        glibc = max([glibc, *map(int, re.findall(r"GLIBC_2\.(\d+)", run("objdump", "-p", file)))])
+    return glibc
+
+
+def main() -> None:
+    build = ROOT / "build" / f"wheel-{sys.version_info.major}.{sys.version_info.minor}"
+    (ROOT / "dist").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        print("building the wheel", file=sys.stderr)
+        options = ["--quiet", "--no-build-isolation", "--no-deps", f"--config-settings=build-dir={build}"]
+        run(sys.executable, "-m", "pip", "wheel", *options, "--wheel-dir", work, ROOT)
+        run("wheel", "unpack", "--dest", work, next(work.glob("*.whl")))
+        tree = next(path for path in work.iterdir() if path.is_dir())
+        glibc = bundle(tree / "elsa")
+        tags = next(tree.glob("*.dist-info/WHEEL"))
+        tags.write_text(re.sub(r"-linux_\w+", f"-manylinux_2_{glibc}_{platform.machine()}", tags.read_text()))
+        run("wheel", "pack", "--dest-dir", work, tree)
+        print(shutil.copy(next(work.glob("*manylinux*.whl")), ROOT / "dist"))
+
+
+if __name__ == "__main__":
+    main()
