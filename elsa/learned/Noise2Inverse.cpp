@@ -183,25 +183,24 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
     const Range rows{0, input.shape(2)};
     const Range columns{0, input.shape(3)};
 
+    const bool tiled = network.supportsTiles(input.shape());
     float* result = volume.data();
     for (const SplitSlab& slab : *slabs_) {
         const Slices slices(slab, normalization());
-        for (Index z = slab.slices->begin; z < slab.slices->end; ++z, result += height * width)
-            // The network has only seen inputs that lack one split, so each is left out in turn.
-            for (Index without = 0; without < slices.splits; ++without) {
-                parallelFor(channels(), [&](Range mine) {
-                    for (Index c = mine.begin; c < mine.end; ++c)
-                        slices.read([&](Index split) { return split != without; }, z + c - options_.neighbours, rows,
-                                    columns, &input(0, c, 0, 0));
-                });
-                const DataContainer<float> output =
-                    network.supportsTiles(input.shape()) ? network.predictTiled(input, 512) : network.predict(input);
-                const auto factor = static_cast<float>(normalization().spread / slices.splits);
-                const auto offset = static_cast<float>(normalization().mean / slices.splits);
-                for (Index y = 0; y < height; ++y)
-                    for (Index x = 0; x < width; ++x)
-                        result[y * width + x] += factor * output[y * columns.end + x] + offset;
-            }
+        for (Index z = slab.slices->begin; z < slab.slices->end; ++z, result += height * width) {
+            // One pass over the mean of all splits does as well as the mean of passes that each leave one out.
+            parallelFor(channels(), [&](Range mine) {
+                for (Index c = mine.begin; c < mine.end; ++c)
+                    slices.read([](Index) { return true; }, z + c - options_.neighbours, rows, columns,
+                                &input(0, c, 0, 0));
+            });
+            const DataContainer<float> output = tiled ? network.predictTiled(input) : network.predict(input);
+            const auto factor = static_cast<float>(normalization().spread);
+            const auto offset = static_cast<float>(normalization().mean);
+            for (Index y = 0; y < height; ++y)
+                for (Index x = 0; x < width; ++x)
+                    result[y * width + x] = factor * output[y * columns.end + x] + offset;
+        }
     }
     return volume;
 }

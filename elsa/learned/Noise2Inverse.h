@@ -35,7 +35,7 @@ struct Noise2InverseOptions {
     /// The slices to each side of the one to denoise that the network sees too, as channels.
     Index neighbours = 2;
     /// A batch holds `batchSize` squares of this size, or of the largest multiple of 8 that a slice has room for.
-    Index patchSize = 64;
+    Index patchSize = 32;
     Index batchSize = 8;
     std::uint64_t seed = 0;
     /// By default that of the given slabs.

@@ -61,6 +61,12 @@ void bindObjectives(nb::module_& module) {
         module, "Sgd", "Stochastic gradient descent.", "learning_rate"_a = SgdOptions().learningRate, nb::kw_only(),
         "momentum"_a = 0.0, "nesterov"_a = false, "weight_decay"_a = 0.0, "clip_norm"_a = 0.0, "clip_value"_a = 0.0,
         "schedule"_a.sig("Schedule()") = Schedule());
+    const MuonOptions usual;
+    define<Muon, Optimizer, MuonOptions, double, double, double, double, double, double, Schedule>(
+        module, "Muon", "Orthogonalised momentum for weight matrices, and Adam for the rest.",
+        "learning_rate"_a = usual.learningRate, nb::kw_only(), "momentum"_a = usual.momentum,
+        "adam_share"_a = usual.adamShare, "weight_decay"_a = 0.0, "clip_norm"_a = 0.0, "clip_value"_a = 0.0,
+        "schedule"_a.sig("Schedule()") = Schedule());
     defineAdam<Adam, AdamOptions>(module, "Adam", "Kingma and Ba (2015).");
     defineAdam<AdamW, AdamWOptions>(module, "AdamW", "Adam whose weight decay shrinks the weights directly.");
 }

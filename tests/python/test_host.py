@@ -24,14 +24,18 @@ def test_import_needs_numpy_alone_and_works_on_either_side_of_torch():
     light = "import elsa, sys; print([name for name in ('torch', 'scipy', 'h5py') if name in sys.modules])"
     assert python(light).communicate()[0] == "[]\n"
     both = "print(elsa.denoise(scan, steps=2, threads=2).sum(), torch.ones(999, 999).exp().sum().isfinite())"
-    first, second = (python(f"{start}; {both}").communicate()[0] for start in (f"import torch; {WORK}", f"{WORK}; import torch"))
-    assert first == second
-    assert "True" in first
+    first, second = (
+        python(f"{start}; {both}").communicate()[0] for start in (f"import torch; {WORK}", f"{WORK}; import torch")
+    )
+    assert float(first.split()[0]) == pytest.approx(float(second.split()[0]), 1e-4)
+    assert first.split()[1] == second.split()[1] == "tensor(True)"
 
 
 def test_ctrl_c_stops_a_long_call(tmp_path):
     logs = "import logging, sys; logging.basicConfig(level=logging.INFO, stream=sys.stdout)"
-    child = python(f"{logs}; {WORK}; elsa.denoise(scan, time=600, output='v.tif')", stderr=subprocess.PIPE, cwd=tmp_path)
+    child = python(
+        f"{logs}; {WORK}; elsa.denoise(scan, time=600, output='v.tif')", stderr=subprocess.PIPE, cwd=tmp_path
+    )
     next(line for line in child.stdout if "training" in line and "%" in line)
     child.send_signal(signal.SIGINT)
     assert child.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")

@@ -24,7 +24,11 @@ def test_the_blocks_of_a_page_run(page):
 
 @pytest.mark.parametrize(
     "name, arguments, result",
-    [("denoise_and_plot", ["scan.h5", "p.png"], "p.png"), ("import_from_pytorch", [], "largest"), ("train_through_projector", [], "after")],
+    [
+        ("denoise_and_plot", ["scan.h5", "p.png"], "p.png"),
+        ("import_from_pytorch", [], "largest"),
+        ("train_through_projector", [], "after"),
+    ],
 )
 def test_an_example_runs(name, arguments, result):
     command = [sys.executable, ROOT / "examples" / f"{name}.py", *arguments]

@@ -83,6 +83,29 @@ def test_optimizer_on_the_same_gradients(name):
         assert_close(model.parameter("d.weight"), weight, 1e-5)
 
 
+@pytest.mark.parametrize("units", [8, 40])
+def test_muon_equals_its_iteration_on_the_singular_values(units):
+    model = ml.Sequential((12,), [ml.Dense(units, name="d")])
+    model.compile("mse", ml.Muon(0.05, weight_decay=0.2))
+    bias = torch.tensor(model.parameter("d.bias"), requires_grad=True)
+    adam = torch.optim.Adam([bias], 0.05 * 0.15)
+    weight, velocity = model.parameter("d.weight"), 0
+    for step in range(4):
+        x, y = noise(30, 12, seed=step), noise(30, units, seed=9)
+        gradients = model.gradients(x, y).parameters
+        velocity = 0.9 * velocity + gradients["d.weight"]
+        u, s, v = np.linalg.svd(0.9 * velocity + gradients["d.weight"], full_matrices=False)
+        s /= np.linalg.norm(s)
+        for _ in range(5):
+            s = 3.4445 * s - 4.775 * s**3 + 2.0315 * s**5
+        weight = 0.99 * weight - 0.05 * max(units / 12, 1) ** 0.5 * (u * s) @ v
+        bias.grad = torch.tensor(gradients["d.bias"])
+        adam.step()
+        model.train_on_batch(x, y)
+        assert_close(model.parameter("d.weight"), weight, 1e-5)
+        assert_close(model.parameter("d.bias"), bias, 1e-5)
+
+
 def test_ten_sgd_steps_of_a_unet_with_batch_normalisation():
     torch.manual_seed(0)
     module = UNet(16, 2).double()

@@ -78,11 +78,19 @@ def test_contiguous_float32_is_shared_and_kept_alive(wrap):
 def test_every_flag_is_a_keyword(tmp_path):
     scan, truth = elsa.simulate("shepp-logan", size=48, slices=4, photons=1e7, center=25)
     elsa.write_scan(tmp_path / "s.h5", scan)
-    volume, report = elsa.reconstruct(elsa.read_scan(tmp_path / "s.h5"), method="fbp", center="auto", return_report=True)
+    volume, report = elsa.reconstruct(
+        elsa.read_scan(tmp_path / "s.h5"), method="fbp", center="auto", return_report=True
+    )
     assert report["center"] == pytest.approx(25, abs=0.1)
     assert elsa.volume_psnr(volume, truth) > 22
 
-    options = {"center": report["center"], "slice_range": range(1, 3), "pixel_size": 0.5, "angles": (0, 177.5), "threads": 1}
+    options = {
+        "center": report["center"],
+        "slice_range": range(1, 3),
+        "pixel_size": 0.5,
+        "angles": (0, 177.5),
+        "threads": 1,
+    }
     readers = {"v.tif": tifffile.imread, "v.npy": np.load, "v.h5": lambda path: h5py.File(path)["exchange/data"][:]}
     for name, read in readers.items():
         assert elsa.reconstruct(tmp_path / "s.h5", output=tmp_path / name, **options)["units"] == "1/mm"
@@ -99,7 +107,9 @@ def test_every_flag_is_a_keyword(tmp_path):
 def test_scans_as_h5py_writes_them(tmp_path):
     scan, _ = elsa.simulate(size=32, slices=2)
     with h5py.File(tmp_path / "s.h5", "w") as file:
-        file.create_dataset("exchange/data", data=scan.projections.read().astype(">u2"), compression="gzip", shuffle=True)
+        file.create_dataset(
+            "exchange/data", data=scan.projections.read().astype(">u2"), compression="gzip", shuffle=True
+        )
         file["exchange/data_white"] = scan.flats.read()[0]
         file["exchange/theta"] = np.rad2deg(scan.angles)
         file["exchange/theta"].attrs["units"] = np.bytes_("deg")
@@ -133,5 +143,7 @@ def test_a_module_works_in_dataloader_workers(start):
     layer = elsa.torch.as_module(projector((4, 80, 80)))
     images = torch.tensor(noise(3, 4, 80, 80))
     expected = layer(images)
-    loader = torch.utils.data.DataLoader(images, None, collate_fn=layer, num_workers=1, multiprocessing_context=start, timeout=120)
+    loader = torch.utils.data.DataLoader(
+        images, None, collate_fn=layer, num_workers=1, multiprocessing_context=start, timeout=120
+    )
     assert torch.equal(torch.stack(list(loader)), expected)

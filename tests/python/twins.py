@@ -128,7 +128,9 @@ class UNet(nn.Module):
 
         widths = [width << level for level in range(depth + 1)]
         self.down = nn.ModuleList(block(a, b) for a, b in zip([1, *widths], widths, strict=False))
-        self.up = nn.ModuleList(nn.ModuleList([nn.ConvTranspose2d(2 * a, a, 2, 2), block(2 * a, a)]) for a in widths[-2::-1])
+        self.up = nn.ModuleList(
+            nn.ModuleList([nn.ConvTranspose2d(2 * a, a, 2, 2), block(2 * a, a)]) for a in widths[-2::-1]
+        )
         self.out = nn.Conv2d(width, 1, 1)
 
     def forward(self, x):

@@ -12,11 +12,11 @@ Noise2InverseOptions defaultSampling(Index slices) {
 }
 
 ml::Model<float> defaultDenoiser(Index channels, const ml::ModelOptions& options) {
-    return ml::models::unet({.channels = channels, .width = 16, .depth = 2}, options);
+    return ml::models::unet({.channels = channels, .width = 16, .depth = 1}, options);
 }
 
 ml::Optimizer defaultOptimizer(bool fresh) {
-    return ml::Adam({.learningRate = fresh ? 3e-3 : 1e-3, .schedule = ml::Schedule::oneCycle(0, 0.1)});
+    return ml::Muon({.learningRate = fresh ? 0.02 : 0.01, .schedule = ml::Schedule::oneCycle(0, 0.1)});
 }
 
 Index defaultSteps(Index voxels) {

@@ -15,12 +15,20 @@ struct LossValues {
     Value gradient;
 };
 
+/// A parameter in the flat buffers, in C order.
+struct Matrix {
+    Index offset, rows, columns;
+};
+
 /// The model's flat buffers. The moments are one such buffer after the other.
 struct UpdateValues {
     Value parameters;
     Value gradients;
     Value moments;
+    /// What is not frozen, and the same split by how it is updated. Only Muon has matrices.
     std::vector<Range> trainable;
+    std::vector<Range> pointwise;
+    std::vector<Matrix> matrices;
 };
 
 /// A device's memory and kernels. Everything else, from the passes to the training loop, is shared.

@@ -157,16 +157,25 @@ private:
                             stream_.stored(Storage::Gradients, 0, {length}),
                             stream_.stored(Storage::Moments, 0, {settings_.update.moments() * length})};
         // Neighbouring arrays form one range: the gaps between them hold zeros, and stay so.
-        bool adjoins = false;
+        Index previousEnd = -1;
+        const auto append = [&](std::vector<Range>& ranges, const Slot& slot) {
+            if (ranges.empty() || ranges.back().end != previousEnd)
+                ranges.push_back({slot.offset});
+            ranges.back().end = slot.offset + slot.size;
+        };
         for (const Graph::Layer& layer : graph_.layers)
             for (const Slot& slot : layer.slots) {
                 if (slot.statistic)
                     continue;
-                if (!layer.frozen && !adjoins)
-                    values.trainable.push_back({slot.offset});
-                if (!layer.frozen)
-                    values.trainable.back().end = slot.offset + slot.size;
-                adjoins = !layer.frozen;
+                const Index rows = slot.size == 0 || slot.parameter.shape.empty() ? 1 : slot.parameter.shape[0];
+                if (!layer.frozen) {
+                    append(values.trainable, slot);
+                    if (settings_.update.kind == UpdateRule::Muon && NewtonSchulz::takes(rows, slot.size / rows))
+                        values.matrices.push_back({slot.offset, rows, slot.size / rows});
+                    else
+                        append(values.pointwise, slot);
+                }
+                previousEnd = slot.offset + slot.size;
             }
         stream_.subject = "optimizer";
         backend_.compileUpdate(stream_, settings_.update, values);

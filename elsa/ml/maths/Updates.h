@@ -7,7 +7,8 @@
 namespace elsa::ml::detail {
 
 struct UpdateRule {
-    enum Kind { Sgd, Adam, AdamW };
+    /// Muon is for the matrices. It leaves the other parameters to Adam, at `adamShare` of the learning rate.
+    enum Kind { Sgd, Adam, AdamW, Muon };
 
     Kind kind = Adam;
     /// SGD's momentum, or Adam's first decay rate.
@@ -19,9 +20,30 @@ struct UpdateRule {
     /// 0 turns a kind of clipping off.
     double clipNorm = 0;
     double clipValue = 0;
+    double adamShare = 1;
 
     /// How many running averages it keeps for each weight.
     ELSA_HOST_DEVICE Index moments() const { return kind == Sgd ? 1 : 2; }
+};
+
+/// Muon's iteration, which brings a matrix's singular values near 1: X becomes polynomial(X X') X, where X' is the
+/// transpose. Its coefficients are those of Jordan and others (2024).
+struct NewtonSchulz {
+    static constexpr int rounds = 5;
+
+    /// Which parameters count as matrices, of (first axis, all others).
+    static bool takes(Index rows, Index columns) { return rows >= 8 && columns >= 8; }
+    /// For the start, from the sum of the squares.
+    ELSA_HOST_DEVICE static double scale(double squares) { return 1 / (std::sqrt(squares) + 1e-20); }
+    /// One element, from those of X X' and of its square.
+    template <class T>
+    ELSA_HOST_DEVICE static T polynomial(bool diagonal, T gram, T square) {
+        return (diagonal ? T(3.4445) : 0) - T(4.775) * gram + T(2.0315) * square;
+    }
+    /// For the result.
+    ELSA_HOST_DEVICE static double gain(Index rows, Index columns) {
+        return rows > columns ? std::sqrt(static_cast<double>(rows) / static_cast<double>(columns)) : 1;
+    }
 };
 
 /// One step of an optimizer for one weight, by PyTorch's formulas.
@@ -31,13 +53,14 @@ public:
     ELSA_HOST_DEVICE Update(const UpdateRule& rule, const StepState& state)
         : rate_(state.learningRate), beta1_(rule.beta1), beta2_(rule.beta2), rest1_(1 - rule.beta1),
           rest2_(1 - rule.beta2), epsilon_(rule.epsilon), lookAhead_(rule.nesterov ? 1 : 0),
-          pull_(rule.kind == UpdateRule::AdamW ? 0 : rule.weightDecay),
+          pull_(rule.kind >= UpdateRule::AdamW ? 0 : rule.weightDecay),
           shrink_(rule.kind == UpdateRule::AdamW ? 1 - state.learningRate * rule.weightDecay : 1),
           limit_(rule.clipValue > 0 ? rule.clipValue : INFINITY) {
         const double norm = std::sqrt(state.squaredGradientNorm);
         scale_ = rule.clipNorm > 0 && norm > rule.clipNorm ? rule.clipNorm / norm : 1;
         const auto count = static_cast<double>(state.step + 1);
-        unbiasedRate_ = state.learningRate / (1 - std::pow(rule.beta1, count));
+        decay_ = 1 - state.learningRate * rule.weightDecay;
+        unbiasedRate_ = rule.adamShare * state.learningRate / (1 - std::pow(rule.beta1, count));
         unbias2_ = 1 / (1 - std::pow(rule.beta2, count));
     }
 
@@ -54,6 +77,15 @@ public:
         weight = shrink_ * weight - unbiasedRate_ * mean / (std::sqrt(meanSquare * unbias2_) + epsilon_);
     }
 
+    /// Nesterov's momentum, which is then orthogonalised for `muon`.
+    ELSA_HOST_DEVICE T muonDirection(T gradient, T& velocity) const {
+        const T g = prepared(0, gradient);
+        velocity = beta1_ * velocity + rest1_ * g;
+        return beta1_ * velocity + rest1_ * g;
+    }
+
+    ELSA_HOST_DEVICE void muon(T& weight, T direction) const { weight = decay_ * weight - rate_ * direction; }
+
 private:
     /// Clipped by norm, then by value, then with the weight's decay.
     ELSA_HOST_DEVICE T prepared(T weight, T gradient) const {
@@ -63,7 +95,7 @@ private:
     }
 
     T rate_, beta1_, beta2_, rest1_, rest2_, epsilon_, lookAhead_, pull_, shrink_, limit_;
-    T scale_, unbiasedRate_, unbias2_;
+    T scale_, decay_, unbiasedRate_, unbias2_;
 };
 
 } // namespace elsa::ml::detail

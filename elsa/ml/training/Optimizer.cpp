@@ -8,7 +8,7 @@ namespace {
 
 using detail::UpdateRule;
 
-constexpr detail::Names<UpdateRule::Kind, 3> names{"optimizer", {"sgd", "adam", "adamw"}};
+constexpr detail::Names<UpdateRule::Kind, 4> names{"optimizer", {"sgd", "adam", "adamw", "muon"}};
 
 template <class Options>
 Config withCommon(UpdateRule::Kind kind, const Options& options, Config config) {
@@ -43,6 +43,7 @@ UpdateRule detail::ruleOf(const Optimizer& optimizer) {
         rule.beta1 = within("momentum", 0, belowOne);
         rule.nesterov = config.flag("nesterov");
     } else {
+        rule.adamShare = rule.kind == UpdateRule::Muon ? within("adam_share", 0, 1e30) : 1;
         rule.beta1 = within("beta1", 0, belowOne);
         rule.beta2 = within("beta2", 0, belowOne);
         rule.epsilon = within("epsilon", 1e-30, 1e30);
@@ -61,5 +62,12 @@ Sgd::Sgd(const SgdOptions& options)
 Adam::Adam(const AdamOptions& options) : Optimizer(adamConfig(UpdateRule::Adam, options), options.schedule) {}
 
 AdamW::AdamW(const AdamWOptions& options) : Optimizer(adamConfig(UpdateRule::AdamW, options), options.schedule) {}
+
+Muon::Muon(const MuonOptions& options)
+    : Optimizer(
+          withCommon(
+              UpdateRule::Muon, options,
+              {{"beta1", options.momentum}, {"beta2", 0.999}, {"epsilon", 1e-8}, {"adam_share", options.adamShare}}),
+          options.schedule) {}
 
 } // namespace elsa::ml

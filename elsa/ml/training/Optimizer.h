@@ -53,6 +53,18 @@ struct AdamWOptions {
     Schedule schedule = {};
 };
 
+struct MuonOptions {
+    double learningRate = 0.02;
+    double momentum = 0.9;
+    /// Adam's learning rate, as a share of `learningRate`.
+    double adamShare = 0.15;
+    /// As in AdamW, for the matrices alone.
+    double weightDecay = 0;
+    double clipNorm = 0;
+    double clipValue = 0;
+    Schedule schedule = {};
+};
+
 struct Sgd : Optimizer {
     explicit Sgd(const SgdOptions& options = {});
 };
@@ -64,6 +76,12 @@ struct Adam : Optimizer {
 /// Adam whose weight decay shrinks the weights directly, instead of adding to the gradient.
 struct AdamW : Optimizer {
     explicit AdamW(const AdamWOptions& options = {});
+};
+
+/// Jordan and others (2024): each weight matrix moves by its momentum, with all singular values made about equal. A
+/// convolution's weight counts as (first axis, all others). Biases and matrices with a side under 8 are left to Adam.
+struct Muon : Optimizer {
+    explicit Muon(const MuonOptions& options = {});
 };
 
 } // namespace elsa::ml

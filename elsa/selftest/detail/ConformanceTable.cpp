@@ -173,6 +173,8 @@ void addObjectives(Table& table) {
     add("SGD with momentum", logits, mse, Sgd({.momentum = 0.9, .weightDecay = 0.1}));
     add("Nesterov", logits, mse, Sgd({.momentum = 0.8, .nesterov = true, .clipValue = 0.05}));
     add("Adam", logits, mse, Adam({.learningRate = 0.01, .schedule = Schedule::cosine(4)}));
+    const Connect wideAndTall = [](const Tensor& x) { return Conv2D(24, 1)(Conv2D(8, 3)(x)); };
+    add("Muon", wideAndTall, mse, Muon({.learningRate = 0.005, .weightDecay = 0.1}));
     add("AdamW", logits, mse, AdamW({.learningRate = 0.01, .weightDecay = 0.5, .clipNorm = 0.1}));
 }
 

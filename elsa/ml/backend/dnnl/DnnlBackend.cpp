@@ -61,6 +61,11 @@ public:
         return makeDnnlWeighted(op) != nullptr;
     }
 
+    void multiply(const Product& p) const override {
+        dnnl::sgemm(p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N', p.rows, p.columns, p.depth, 1, p.a,
+                    p.transposeA ? p.rows : p.depth, p.b, p.transposeB ? p.depth : p.columns, 0, p.result, p.columns);
+    }
+
     void compileReorder(Stream& stream, const Value& from, const Value& to) override {
         using Layer = DnnlLayer<float>;
         Layer::addReorder(stream, stream.phase, "reorder from " + from.formatName(), from, Layer::describe(from), to,

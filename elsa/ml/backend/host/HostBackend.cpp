@@ -45,7 +45,7 @@ void applyUpdate(const UpdateRule& rule, const UpdateValues& values, const StepS
     const T* gradients = frame[values.gradients];
     T* first = frame[values.moments];
     T* second = first + values.parameters.size();
-    for (const Range range : values.trainable) {
+    for (const Range range : values.pointwise) {
         const auto updatePart = [&](Range part) {
             // A copy of its own, which the stores below cannot alias.
             const Update<T> update(rule, state);
@@ -140,6 +140,8 @@ void HostBackend<T>::compileUpdate(Stream& stream, const UpdateRule& rule, const
     stream.add(Phase::Backward, {"gradient norm", {values.gradients}, {stream.state}, false, addNorm});
     stream.add(Phase::Update,
                {"update", {values.gradients, stream.state}, {values.parameters, values.moments}, false, update});
+    if (!values.matrices.empty())
+        compileMatrixUpdate(stream, rule, values);
 }
 
 template class HostBackend<float>;

@@ -18,6 +18,22 @@ public:
     void compileSum(Stream& stream, const Value& a, const Value& b, const Value& sum) override;
     void compileLoss(Stream& stream, const LossRule& rule, const LossValues& values) override;
     void compileUpdate(Stream& stream, const UpdateRule& rule, const UpdateValues& values) override;
+
+protected:
+    /// `result` (rows, columns) is `a` (rows, depth) times `b` (depth, columns). Either may be stored transposed.
+    struct Product {
+        Index rows, columns, depth;
+        const T* a;
+        bool transposeA;
+        const T* b;
+        bool transposeB;
+        T* result;
+    };
+    virtual void multiply(const Product& product) const;
+
+private:
+    void compileMatrixUpdate(Stream& stream, const UpdateRule& rule, const UpdateValues& values);
+    void orthogonalize(const Matrix& matrix, T* work) const;
 };
 
 } // namespace elsa::ml::detail

@@ -60,7 +60,7 @@ void withConstant(Importer& in, std::size_t index) {
         in.give({item.tensor, Item::NormalShare, 2});
     else if (item.stage == Item::NormalShare && multiplies && one)
         in.give({item.tensor, Item::NormalShare, item.number * values[0]});
-    else if (multiplies && one && item.absorbing.empty())
+    else if (multiplies && one && (item.absorbing.empty() || !in.readsAlone(index)))
         in.give({.tensor = Scale(values[0], {in.layerName()})(in.tensor(index)),
                  .number = values[0],
                  .unscaled = item.tensor});

@@ -75,13 +75,19 @@ void convolution(Importer& in) {
 void pooling(Importer& in) {
     Window window = windowOf(in, in.integers("kernel_shape", {}));
     Importer::require(std::ranges::max(window.dilation) == 1, "dilated pooling is not supported");
-    Importer::require(in.integer("ceil_mode", 0) == 0, "ceil_mode is not supported");
+    const Shape stated = window.after;
     Tensor input = in.tensor();
     const bool pads =
         window.mode == Padding::Same || std::ranges::max(window.before) + std::ranges::max(window.after) > 0;
     if (pads && in.integer("count_include_pad", 0) != 0) {
         input = Layer(std::make_shared<PadSpec>(window.rank(), false, paddingOf(window), PadMode::Zero), "")(input);
         window = {window.rank(), window.kernel, window.stride, 1, Padding::Valid};
+    }
+    // Rounding up is more padding at the end, as long as the last window starts inside the image.
+    if (in.integer("ceil_mode", 0) != 0 && window.mode != Padding::Same) {
+        window.mode = Padding::Explicit;
+        for (Index axis = 0; axis < window.rank(); ++axis)
+            window.after[axis] += std::clamp<Index>(window.kernel[axis] - 1 - stated[axis], 0, window.stride[axis] - 1);
     }
     in.give(Layer(std::make_shared<PoolingSpec>(in.node().type == "MaxPool", window), in.layerName())(input));
 }

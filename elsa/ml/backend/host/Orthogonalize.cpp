@@ -1,0 +1,92 @@
+#include "elsa/ml/backend/host/HostBackend.h"
+
+#include "elsa/core/detail/Parallel.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace elsa::ml::detail {
+
+template <class T>
+void HostBackend<T>::multiply(const Product& product) const {
+    const auto& [rows, columns, depth, a, transposeA, b, transposeB, result] = product;
+    for (Index i = 0; i < rows; ++i)
+        for (Index j = 0; j < columns; ++j) {
+            T sum = 0;
+            for (Index k = 0; k < depth; ++k)
+                sum += a[transposeA ? k * rows + i : i * depth + k] * b[transposeB ? j * depth + k : k * columns + j];
+            result[i * columns + j] = sum;
+        }
+}
+
+/// Leaves the result in `work`, which has room for the matrix twice and for two squares of its shorter side.
+template <class T>
+void HostBackend<T>::orthogonalize(const Matrix& matrix, T* work) const {
+    const Index size = matrix.rows * matrix.columns;
+    const bool wide = matrix.rows <= matrix.columns;
+    const Index side = std::min(matrix.rows, matrix.columns);
+    T* x = work;
+    T* next = x + size;
+    T* gram = next + size;
+    T* polynomial = gram + side * side;
+
+    double squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (Index i = 0; i < size; ++i)
+        squares += x[i] * x[i];
+    std::transform(x, x + size, x, [scale = static_cast<T>(NewtonSchulz::scale(squares))](T v) { return scale * v; });
+
+    for (int round = 0; round < NewtonSchulz::rounds; ++round) {
+        multiply({side, side, size / side, x, !wide, x, wide, gram});
+        multiply({side, side, side, gram, false, gram, false, polynomial});
+        for (Index i = 0; i < side * side; ++i)
+            polynomial[i] = NewtonSchulz::polynomial(false, gram[i], polynomial[i]);
+        for (Index i = 0; i < side; ++i)
+            polynomial[i * side + i] += NewtonSchulz::polynomial<T>(true, 0, 0);
+        multiply({matrix.rows, matrix.columns, side, wide ? polynomial : x, false, wide ? x : polynomial, false, next});
+        std::swap(x, next);
+    }
+    std::copy_n(x, x == work ? 0 : size, work);
+}
+
+template <class T>
+void HostBackend<T>::compileMatrixUpdate(Stream& stream, const UpdateRule& rule, const UpdateValues& values) {
+    // The largest first, so that the threads end together.
+    std::vector<Matrix> matrices = values.matrices;
+    std::ranges::stable_sort(matrices, std::greater(),
+                             [](const Matrix& m) { return m.rows * m.columns * std::min(m.rows, m.columns); });
+    std::vector<Value> work;
+    work.reserve(matrices.size());
+    for (const Matrix& matrix : matrices)
+        work.push_back(stream.tensor({4 * matrix.rows * matrix.columns}));
+
+    const auto run = [=, this, stateValue = stream.state](const Frame& frame) {
+        const StepState* state = frame[stateValue];
+        std::atomic<Index> taken = 0;
+        parallelFor(state->finite() ? std::ssize(matrices) : 0, [&](Range /*any*/) {
+            const Update<T> update(rule, *state);
+            for (Index index = taken++; index < std::ssize(matrices); index = taken++) {
+                const Matrix& matrix = matrices[index];
+                T* weights = static_cast<T*>(frame[values.parameters]) + matrix.offset;
+                const T* gradients = static_cast<T*>(frame[values.gradients]) + matrix.offset;
+                T* velocities = static_cast<T*>(frame[values.moments]) + matrix.offset;
+                T* direction = frame[work[index]];
+                for (Index i = 0; i < matrix.rows * matrix.columns; ++i)
+                    direction[i] = update.muonDirection(gradients[i], velocities[i]);
+                orthogonalize(matrix, direction);
+                const auto gain = static_cast<T>(NewtonSchulz::gain(matrix.rows, matrix.columns));
+                for (Index i = 0; i < matrix.rows * matrix.columns; ++i)
+                    update.muon(weights[i], gain * direction[i]);
+            }
+        });
+    };
+    work.insert(work.end(), {values.parameters, values.moments});
+    stream.add(Phase::Update, {"update matrices", {values.gradients, stream.state}, work, false, run});
+}
+
+template void HostBackend<float>::multiply(const Product&) const;
+template void HostBackend<double>::multiply(const Product&) const;
+template void HostBackend<float>::compileMatrixUpdate(Stream&, const UpdateRule&, const UpdateValues&);
+template void HostBackend<double>::compileMatrixUpdate(Stream&, const UpdateRule&, const UpdateValues&);
+
+} // namespace elsa::ml::detail
