@@ -248,9 +248,9 @@ Network load(const Path& path, const MaybeText& device, const std::map<Text, nb:
 } // namespace
 
 // The keywords of `ModelOptions`.
-#define ELSA_MODEL_KEYWORDS "device"_a = nb::none(), "seed"_a = 0, "fuse"_a = true
-#define ELSA_MODEL_PARAMETERS const MaybeText &device, std::uint64_t seed, bool fuse
-#define ELSA_MODEL_OPTIONS (ModelOptions{device.value_or("auto"), seed, fuse})
+#define ELSA_MODEL_KEYWORDS "device"_a = nb::none(), "seed"_a = 0, "fuse"_a = true, "winograd"_a = true
+#define ELSA_MODEL_PARAMETERS const MaybeText &device, std::uint64_t seed, bool fuse, bool winograd
+#define ELSA_MODEL_OPTIONS (ModelOptions{device.value_or("auto"), seed, fuse, winograd})
 
 void bindModel(nb::module_& module) {
     using Result = Gradients<float>;

@@ -1,8 +1,9 @@
 #include "elsa/selftest/detail/Conformance.h"
 #include "elsa/core/detail/Random.h"
 #include "tests/support/Support.h"
+#include "tests/support/Targets.h"
 
-#include <set>
+#include <utility>
 
 namespace elsa::test {
 namespace {
@@ -67,6 +68,26 @@ TEST_CASE("conformance: the CPU backend equals the reference for random windows"
         const ConformanceRow row = randomWindow(seed);
         checkAgreement(row, traceOf<float>(row, {.device = "cpu"}), traceOf<double>(row, {}), 1e-4);
     }
+}
+
+TEST_CASE("conformance: our own kernels, on each instruction set and with any number of threads") {
+    std::size_t winograd = 0;
+    for (const ConformanceRow& row : allRows()) {
+        const auto uses = [&](const char* kernel, bool allowed = true) {
+            return contains(modelOf<float>(row, {.device = "cpu", .winograd = allowed}).streams(row.inputs), kernel);
+        };
+        if (!uses("(winograd") && !uses("(narrow") && !uses("(simd"))
+            continue;
+        winograd += uses("(winograd") ? 1 : 0;
+        CHECK(!uses("(winograd", false));
+        const Trace expected = traceOf<double>(row, {});
+        int threads = 1;
+        forEachInstructionSet([&] {
+            const ThreadLimit limit(std::exchange(threads, threads + 2));
+            checkAgreement(row, traceOf<float>(row, {.device = "cpu"}), expected, 1e-4);
+        });
+    }
+    CHECK(winograd >= 10);
 }
 
 TEST_CASE("conformance: the reference in float equals the one in double") {

@@ -69,6 +69,14 @@ TEST_CASE("optimizers: two steps worked out by hand") {
     CHECK_FAILS(InputError, "has no length", twoSteps(Adam({.schedule = Schedule::cosine()})));
 }
 
+TEST_CASE("optimizers: Muon stays finite while the momentum of a dead layer fades away") {
+    Sequential<float> model({16}, {Dense(16, {.bias = false, .name = "d"})});
+    model.compile(MeanSquaredError(), Muon({.momentum = 0.5}));
+    model.trainOnBatch(random({4, 16}), random({4, 16}, 1));
+    model.fit(Array({4, 16}), Array({4, 16}), {.epochs = 160});
+    CHECK(std::ranges::max(model.parameter("d.weight")) < 5);
+}
+
 TEST_CASE("schedules: their factors") {
     CHECK(Schedule().factor(99) == 1);
     CHECK(Schedule::step(10).factor(29) == Approx(0.01));

@@ -99,7 +99,7 @@ def test_a_custom_layer_trains_and_loads(tmp_path):
     layer.forward = lambda *arguments: None
     with pytest.raises(TypeError, match="Power.forward returned"):
         model.predict(X)
-    del model
+    model = None
     assert_close(layer.seen[0], X)
 
 

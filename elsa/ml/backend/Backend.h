@@ -50,6 +50,13 @@ public:
     /// Whether that layer can apply an activation as it writes its output.
     virtual bool canFuse(const Operation& op, const Activation& activation) const = 0;
 
+    /// Whether it can do the backward pass of a ReLU before it.
+    virtual bool canMask(const Operation& /*op*/) const { return false; }
+    /// Whether it can take these as its inputs, as if they were concatenated.
+    virtual bool takesParts(const Operation& /*op*/, const std::vector<Value>& /*parts*/) const { return false; }
+    /// The weight and the bias with which `op` also does the fixed batch normalisation `norm`; none if it cannot.
+    virtual std::vector<Value> compileFolded(Stream& /*stream*/, const Operation& /*op*/, const Operation& /*norm*/) { return {}; }
+
     virtual void compileReorder(Stream& stream, const Value& from, const Value& to) = 0;
     /// All three have one format, and `sum` may be `a`.
     virtual void compileSum(Stream& stream, const Value& a, const Value& b, const Value& sum) = 0;

@@ -34,6 +34,10 @@ struct Operation {
     bool differentiated = false;
     /// What the forward stream applies to its output, if the backend agreed to fuse it.
     Activation fused;
+    /// By input: whether its gradient is to be 0 wherever the input is not positive, if the backend agreed to that.
+    std::vector<bool> masksGradient;
+    /// Whether Winograd's convolution may be used.
+    bool winograd = true;
 
     std::vector<Value> inputs;
     Shape outputShape;

@@ -15,6 +15,9 @@ struct LoweredGraph {
         Operation op;
         /// How many nodes, outputs and losses read it.
         int readers = 0;
+        /// Whether a neighbour does its forward pass, and for a ReLU, whether its reader does its backward pass.
+        bool fusedAway = false;
+        bool maskedByReader = false;
     };
 
     /// Where a loss applies. After a softmax or a sigmoid, a cross-entropy reads their input: the logits.

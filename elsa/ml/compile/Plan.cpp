@@ -2,8 +2,7 @@
 
 #include "elsa/core/detail/Text.h"
 #include "elsa/ml/compile/Arena.h"
-#include "elsa/ml/compile/Lowering.h"
-#include "elsa/ml/layers/detail/ActivationSpecs.h"
+#include "elsa/ml/compile/Fusion.h"
 
 #include <set>
 
@@ -17,7 +16,7 @@ public:
     Compiler(const Graph& graph, const PlanKey& key, const PlanSettings& settings, Backend<T>& backend, Plan& plan)
         : graph_(graph), key_(key), settings_(settings), backend_(backend), plan_(plan),
           lowered_(graph, key, settings.losses), nodes_(lowered_.nodes), layers_(nodes_.size()),
-          gradients_(nodes_.size()), fusedAway_(nodes_.size()),
+          gradients_(nodes_.size()),
           stream_(plan.program, sizeof(T), [&](Stream& stream, const Value& from, const Value& to) {
               backend.compileReorder(stream, from, to);
           }) {}
@@ -48,41 +47,31 @@ private:
         return value;
     }
 
-    /// A node takes over the activation that alone reads it. Backward then knows only the activation's output.
-    void fuseNext(std::size_t index) {
-        if (!settings_.fuse || index + 1 == nodes_.size() || nodes_[index].readers != 1)
-            return;
-        const Node& next = nodes_[index + 1];
-        if (!next.op.is<ActivationSpec>() || next.inputs[0] != static_cast<int>(index))
-            return;
-        const Activation& activation = next.op.as<ActivationSpec>().activation;
-        if ((!next.op.differentiated || slopeFollowsFromOutput(activation.kind())) &&
-            backend_.canFuse(nodes_[index].op, activation)) {
-            nodes_[index].op.fused = activation;
-            fusedAway_[index + 1] = true;
-        }
-    }
-
     void compileForward() {
         for (std::size_t index = 0; index < graph_.inputCount; ++index)
             plan_.inputs.push_back(nodes_[index].op.output = fed(key_.inputs[index]));
+        for (Node& node : nodes_) {
+            node.op.winograd = settings_.winograd;
+            for (std::size_t i = 0; node.layer != nullptr && i < node.layer->slots.size(); ++i) {
+                const Slot& slot = node.layer->slots[i];
+                const Storage storage = slot.statistic ? Storage::Statistics : Storage::Parameters;
+                (slot.statistic ? node.op.statistics : node.op.parameters)
+                    .push_back(stream_.stored(storage, slot.offset, slot.parameter.shape));
+            }
+        }
         for (std::size_t index = graph_.inputCount; index < nodes_.size(); ++index) {
             Node& node = nodes_[index];
             Operation& op = node.op;
             for (const int input : node.inputs)
                 op.inputs.push_back(nodes_[input].op.output);
-            for (std::size_t i = 0; node.layer != nullptr && i < node.layer->slots.size(); ++i) {
-                const Slot& slot = node.layer->slots[i];
-                const Storage storage = slot.statistic ? Storage::Statistics : Storage::Parameters;
-                (slot.statistic ? op.statistics : op.parameters)
-                    .push_back(stream_.stored(storage, slot.offset, slot.parameter.shape));
-            }
-            fuseNext(index);
-            layers_[index] = backend_.makeLayer(op);
+            op.masksGradient.resize(op.inputs.size());
             stream_.subject = node.name;
+            if (settings_.fuse && !node.fusedAway)
+                fuse(nodes_, index, backend_, stream_);
+            layers_[index] = backend_.makeLayer(op);
             if (op.fused.kind() != Activation::Identity)
                 stream_.subject += " + " + op.fused.name();
-            op.output = fusedAway_[index] ? op.inputs[0] : layers_[index]->compileForwardStream(stream_, op);
+            op.output = node.fusedAway ? op.inputs[0] : layers_[index]->compileForwardStream(stream_, op);
         }
         stream_.subject = "output";
         for (const int output : lowered_.outputs)
@@ -143,7 +132,8 @@ private:
             op.parameterGradients.push_back(firstUse ? totals[i] : stream_.like(totals[i]));
         }
         stream_.subject = node.name;
-        const std::vector<Value> results = layer.compileBackwardStream(stream_, op, gradient);
+        const std::vector<Value> results =
+            node.maskedByReader ? std::vector{gradient} : layer.compileBackwardStream(stream_, op, gradient);
         for (std::size_t i = 0; !firstUse && i < totals.size(); ++i)
             backend_.compileSum(stream_, totals[i], op.parameterGradients[i], totals[i]);
         for (std::size_t i = 0; i < results.size(); ++i)
@@ -188,10 +178,9 @@ private:
     Plan& plan_;
     LoweredGraph lowered_;
     std::vector<Node>& nodes_;
-    /// These three are by node.
+    /// These two are by node.
     std::vector<BackendLayerPointer<T>> layers_;
     std::vector<Value> gradients_;
-    std::vector<bool> fusedAway_;
     std::set<const Graph::Layer*> written_;
     Stream stream_;
 };

@@ -25,6 +25,7 @@ struct PlanKey {
 /// What holds for all plans of a model.
 struct PlanSettings {
     bool fuse = true;
+    bool winograd = true;
     /// One for each output; none before the model is compiled.
     std::vector<LossRule> losses = {};
     UpdateRule update = {};

@@ -33,8 +33,8 @@ struct NewtonSchulz {
 
     /// Which parameters count as matrices, of (first axis, all others).
     static bool takes(Index rows, Index columns) { return rows >= 8 && columns >= 8; }
-    /// For the start, from the sum of the squares.
-    ELSA_HOST_DEVICE static double scale(double squares) { return 1 / (std::sqrt(squares) + 1e-20); }
+    /// For the start, from the sum of the squares. Those of a fading momentum underflow, and a norm above 1 diverges.
+    ELSA_HOST_DEVICE static double scale(double squares) { return 1 / (std::sqrt(squares) + 1e-12); }
     /// One element, from those of X X' and of its square.
     template <class T>
     ELSA_HOST_DEVICE static T polynomial(bool diagonal, T gram, T square) {

@@ -24,6 +24,8 @@ struct ModelOptions {
     std::uint64_t seed = 0;
     /// Whether a backend may do several layers in one step. Results agree either way, up to rounding.
     bool fuse = true;
+    /// Whether the CPU may use Winograd's 3 x 3 convolution, which is faster and rounds a little worse.
+    bool winograd = true;
 };
 
 struct LoadOptions {

@@ -144,6 +144,29 @@ void addOthers(Table& table) {
 #undef ROW
 #undef ONCE
 
+/// Networks in which backends fuse, fold and skip steps, and the sizes at which the CPU changes kernels.
+void addNetworks(Table& table) {
+    const auto add = [&](const std::string& name, const Shape& input, const std::function<Tensor(const Tensor&)>& connect) {
+        table.push_back({name + " on " + toString(input), {input}, [=](const Tensors& x) { return Tensors{connect(x[0])}; }});
+    };
+    const ConvOptions relu{.activation = Activation::Relu};
+    for (const auto& [from, to] : {std::pair{16, 16}, {48, 32}, {16, 64}, {128, 80}})
+        add(format("3x3 from {} to {} channels", from, to), {from > 64 ? 1 : 3, from, from > 64 ? 5 : 9, 14},
+            [=](const Tensor& x) { return Conv2D(to, 3, {.activation = Activation("leaky_relu", 0.3)})(x); });
+    for (const Index kernel : {1, 3})
+        add(format("a narrow first and last layer of {0}x{0}", kernel), {2, 5, 3, 29},
+            [=](const Tensor& x) { return Conv2D(2, kernel)(Conv2D(64, kernel, relu)(x)); });
+    add("a folded normalisation", {2, 16, 6, 7}, [](const Tensor& x) {
+        return Conv2D(16, 3).freeze()(BatchNorm({.activation = Activation::Relu})(Conv2D(16, 3)(x)));
+    });
+    for (const Shape& input : {Shape{3, 1, 6, 10}, Shape{1, 3, 10, 14}})
+        add("a U-Net", input, [=](const Tensor& x) {
+            const Tensor fine = Conv2D(16, 3, relu)(x);
+            const Tensor coarse = Conv2DTranspose(16, 2, {.stride = 2})(Conv2D(32, 3, relu)(MaxPooling2D()(fine)));
+            return Conv2D(1, 1)(Conv2D(16, 3, relu)(Concatenate()({fine, coarse})));
+        });
+}
+
 void addObjectives(Table& table) {
     using Connect = std::function<Tensor(const Tensor&)>;
     const auto add = [&](const std::string& name, const Connect& last, const Loss& loss, const Optimizer& optimizer) {
@@ -182,7 +205,7 @@ void addObjectives(Table& table) {
 
 std::vector<ConformanceRow> conformanceTable() {
     Table table;
-    for (const auto addRows : {addConvolutions, addResampling, addOthers, addObjectives})
+    for (const auto addRows : {addConvolutions, addResampling, addOthers, addNetworks, addObjectives})
         addRows(table);
     return table;
 }

@@ -3,7 +3,9 @@
 #include "elsa/core/detail/Text.h"
 #include "elsa/ml/backend/dnnl/DnnlLayer.h"
 #include "elsa/ml/backend/host/HostBackend.h"
+#include "elsa/ml/backend/host/HostLayers.h"
 #include "elsa/ml/backend/reference/ReferenceLayer.h"
+#include "elsa/ml/backend/simd/SimdLayers.h"
 #include "elsa/ml/layers/detail/NormalizationSpecs.h"
 
 #ifdef __SSE2__
@@ -49,7 +51,7 @@ public:
     }
 
     BackendLayerPointer<float> makeLayer(const Operation& op) override {
-        for (const auto make : {makeDnnlWeighted, makeDnnlPointwise, makeDnnlResampling, makeDnnlBatchNorm})
+        for (const auto make : {makeSimdLayer, makeDnnlWeighted, makeDnnlPointwise, makeDnnlResampling, makeDnnlBatchNorm})
             if (auto layer = make(op))
                 return layer;
         return makeReferenceLayer<float>(op);
@@ -58,7 +60,13 @@ public:
     bool canFuse(const Operation& op, const Activation& activation) const override {
         if (op.is<BatchNormSpec>())
             return activation.kind() == Activation::Relu;
-        return makeDnnlWeighted(op) != nullptr;
+        return makeSimdLayer(op) ? simdCanFuse(activation) : makeDnnlWeighted(op) != nullptr;
+    }
+
+    bool canMask(const Operation& op) const override { return simdMasks(op); }
+    bool takesParts(const Operation& op, const std::vector<Value>& parts) const override { return simdTakesParts(op, parts); }
+    std::vector<Value> compileFolded(Stream& stream, const Operation& op, const Operation& norm) override {
+        return addFoldedWeights(stream, op, norm);
     }
 
     void multiply(const Product& p) const override {

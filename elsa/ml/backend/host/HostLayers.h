@@ -29,6 +29,9 @@ void copyChannels(const T* from, const Layout& source, Range channels, T* to, co
 template <class T>
 void addRunningStatistics(Stream& stream, const Operation& op, const Value& mean, const Value& variance);
 
+/// As `Backend::compileFolded`, for a weight whose first axis is the filters.
+std::vector<Value> addFoldedWeights(Stream& stream, const Operation& op, const Operation& norm);
+
 /// Appends `result = function(a, b)` for tensors of one format, and returns `result`.
 template <class T, class F>
 Value addPointwise(Stream& stream, const char* name, const Value& a, const Value& b, const Value& result, F function) {

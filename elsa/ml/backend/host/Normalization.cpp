@@ -188,6 +188,28 @@ void addRunningStatistics(Stream& stream, const Operation& op, const Value& mean
     stream.add(Phase::Update, {"running statistics", {mean, variance, stream.state}, op.statistics, false, run});
 }
 
+std::vector<Value> addFoldedWeights(Stream& stream, const Operation& op, const Operation& norm) {
+    std::vector<Value> folded;
+    for (const Value& model : {op.parameters[0], norm.bias()})
+        folded.push_back({stream.bytes(model.size() * sizeof(float), Storage::Derived).id, model.shape});
+    const std::vector from{op.parameters[0], op.bias(), norm.parameters[0], norm.bias(), norm.statistics[0], norm.statistics[1]};
+    const auto run = [=, epsilon = norm.as<BatchNormSpec>().epsilon](const Frame& frame) {
+        std::array<const float*, 6> arrays{};
+        std::ranges::transform(from, arrays.begin(), [&](const Value& value) -> const float* { return frame[value]; });
+        const auto [weight, bias, scale, shift, mean, variance] = arrays;
+        float* newWeight = frame[folded[0]];
+        float* newBias = frame[folded[1]];
+        for (Index filter = 0, length = folded[0].size() / folded[1].size(); filter < folded[1].shape[0]; ++filter) {
+            const auto factor = static_cast<float>(scale[filter] / std::sqrt(variance[filter] + epsilon));
+            for (Index i = filter * length; i < (filter + 1) * length; ++i)
+                newWeight[i] = factor * weight[i];
+            newBias[filter] = factor * ((bias != nullptr ? bias[filter] : 0) - mean[filter]) + shift[filter];
+        }
+    };
+    stream.add(Phase::Prepare, {"fold batch normalisation", from, folded, false, run});
+    return folded;
+}
+
 template <class T>
 BackendLayerPointer<T> makeNormalizationLayer(const Operation& op) {
     return op.is<NormalizationSpec>() ? std::make_unique<Normalization<T>>() : nullptr;

@@ -1,0 +1,102 @@
+#pragma once
+
+// Our own CPU kernels, for the convolutions at which oneDNN is slow. All are in 2D, with a stride of 1 and an output
+// of the input's size.
+
+#include "elsa/core/Shape.h"
+
+#include <span>
+
+namespace elsa::ml::detail::simd {
+
+/// One vector's worth of a tensor's channels. With these, a kernel reads any format whose block is a multiple of the
+/// vector, and several tensors as if they were concatenated.
+struct Group {
+    float* data = nullptr;
+    /// From one pixel to the next, and from one sample to the next.
+    Index pixel = 0;
+    Index sample = 0;
+    /// If set, results are 0 wherever this tensor of the same format is not positive: a ReLU's backward pass.
+    const float* mask = nullptr;
+};
+
+struct Image {
+    Index batch, height, width;
+};
+
+/// A weight (filter, channel, y, x), as the map from a kernel's `inputs` to its `outputs`. The data gradient reads
+/// the same array with the two swapped and the window flipped.
+struct Filter {
+    Index inputs, outputs;
+    /// 1 or 3.
+    Index size;
+    bool backward;
+
+    Index at(Index input, Index output, Index tap) const {
+        const Index taps = size * size;
+        return backward ? (input * outputs + output) * taps + taps - 1 - tap : (output * inputs + input) * taps + tap;
+    }
+};
+
+/// What follows a convolution: y + bias, and then max(y, slope y).
+struct Epilogue {
+    const float* bias = nullptr;
+    float slope = 1;
+};
+
+/// How a Winograd pass is spread over threads, and the floats that it needs.
+struct WinogradPlan {
+    Image image;
+    Filter filter;
+    /// Each task takes a part of the tiles and a part of the output channels, `block` tiles at a time.
+    Index tileParts, channelParts, block;
+    Index packedSize, taskSize, sumsSize;
+};
+
+struct WinogradArrays {
+    std::span<const Group> inputs;
+    /// Empty if only the weights' gradient is wanted.
+    std::span<const Group> outputs;
+    const float* packed;
+    Epilogue epilogue;
+    /// `taskSize` for each task.
+    float* scratch;
+    /// For a backward pass that also gives the parameters' gradients: the layer's input, and `sumsSize` for each part
+    /// of the tiles.
+    std::span<const Group> layerInputs = {};
+    float* sums = nullptr;
+    float* weightGradient = nullptr;
+    float* biasGradient = nullptr;
+};
+
+/// A convolution between a wide tensor and a narrow one, which has a few channels in plain order.
+struct NarrowArrays {
+    Image image;
+    Filter filter;
+    std::span<const Group> wide;
+    float* narrow;
+    float* scratch;
+};
+
+/// The kernels for one instruction set.
+struct Kernels {
+    Index lanes;
+    const char* name;
+
+    WinogradPlan (*planWinograd)(const Image& image, const Filter& filter, Index threads);
+    void (*packWinograd)(const Filter& filter, const float* weights, float* packed);
+    void (*winograd)(const WinogradPlan& plan, const WinogradArrays& arrays);
+
+    Index (*narrowScratch)(const Image& image, const Filter& filter, Index threads);
+    /// From narrow to wide, and back.
+    void (*widen)(const NarrowArrays& arrays, const float* weights, const Epilogue& epilogue);
+    void (*narrow)(const NarrowArrays& arrays, const float* weights, const Epilogue& epilogue);
+    /// The gradient of the weights of `widen`, if the wide tensor is its output's. Also each wide channel's sum, if
+    /// that is wanted.
+    void (*correlate)(const NarrowArrays& arrays, Index threads, float* weightGradient, float* wideSums);
+};
+
+/// For the best instruction set that this processor has.
+const Kernels& kernels();
+
+} // namespace elsa::ml::detail::simd

@@ -1,0 +1,186 @@
+// A part of Kernels.cpp: convolutions with a few channels on one side, such as a network's first and last.
+//
+// Vectors run along the wide side's channels, and the narrow side's values are broadcast. Those are first copied into
+// planes with a border of zeros, so that no loop tests for the image's edge. Weights are packed as (narrow channel,
+// tap, wide channel).
+
+inline constexpr int pixelsAtOnce = 12;
+
+struct NarrowShape {
+    NarrowShape(const Image& image, const Filter& filter)
+        : widens(filter.inputs < filter.outputs), few(std::min(filter.inputs, filter.outputs)),
+          many(std::max(filter.inputs, filter.outputs)), taps(filter.size * filter.size), margin(filter.size / 2),
+          row(image.width + 2 * margin), plane((image.height + 2 * margin) * row),
+          weights(roundUp((few * taps + 1) * many, 16)) {}
+
+    bool widens;
+    Index few, many, taps, margin, row, plane;
+    /// With one more row, for the sums of the wide channels.
+    Index weights;
+};
+
+/// The scratch holds packed weights, or their gradients for each thread, and then the bordered planes.
+inline Index narrowScratch(const Image& image, const Filter& filter, Index threads) {
+    const NarrowShape shape(image, filter);
+    return threads * shape.weights + image.batch * shape.few * shape.plane + pixelsAtOnce;
+}
+
+inline void packNarrow(const NarrowArrays& arrays, const NarrowShape& shape, const float* weights) {
+    float* packed = arrays.scratch;
+    for (Index few = 0; few < shape.few; ++few)
+        for (Index tap = 0; tap < shape.taps; ++tap)
+            for (Index many = 0; many < shape.many; ++many)
+                *packed++ = weights[shape.widens ? arrays.filter.at(few, many, tap) : arrays.filter.at(many, few, tap)];
+}
+
+inline void copyWithBorder(const NarrowArrays& arrays, const NarrowShape& shape, float* planes) {
+    const auto [batch, height, width] = arrays.image;
+    const auto part = [&](Range mine) {
+        std::fill(planes + mine.begin * shape.plane, planes + mine.end * shape.plane, 0);
+        for (Index plane = mine.begin; plane < mine.end; ++plane)
+            for (Index y = 0; y < height; ++y)
+                std::copy_n(arrays.narrow + (plane * height + y) * width, width,
+                            planes + plane * shape.plane + (y + shape.margin) * shape.row + shape.margin);
+    };
+    parallelFor(batch * shape.few, part, 8 * cheapGrain / shape.plane);
+}
+
+template <int Width>
+HWY_NOINLINE void widenRows(const NarrowArrays& arrays, const NarrowShape& shape, const Epilogue& epilogue, Range rows) {
+    constexpr int pixels = std::min(pixelsAtOnce, (manyRegisters ? 24 : 12) / Width);
+    const auto [batch, height, width] = arrays.image;
+    const Index size = arrays.filter.size;
+    for (Index row = rows.begin; row < rows.end; ++row) {
+        const float* corner = arrays.scratch + shape.weights + row / height * shape.few * shape.plane + row % height * shape.row;
+        for (Index x = 0; x < width; x += pixels)
+            for (Index first = 0; first < shape.many; first += Width * lanes) {
+                Sums<pixels, Width> sums;
+                sums.clear();
+                const float* vectors = arrays.scratch + first;
+                for (Index few = 0; few < shape.few; ++few)
+                    for (Index dy = 0; dy < size; ++dy)
+                        for (Index dx = 0; dx < size; ++dx, vectors += shape.many)
+                            sums.template add<1>(corner + few * shape.plane + dy * shape.row + x + dx, vectors);
+                HWY_UNROLL(4)
+                for (int j = 0; j < Width; ++j) {
+                    const Group group = arrays.wide[first / lanes + j];
+                    const Finisher finisher(group, epilogue, first + j * lanes);
+                    const Index offset = row / height * group.sample + (row % height * width + x) * group.pixel;
+                    HWY_UNROLL(12)
+                    for (int i = 0; i < pixels; ++i)
+                        if (x + i < width)
+                            finisher.store(sums.values[i][j], offset + i * group.pixel);
+                }
+            }
+    }
+}
+
+inline void widen(const NarrowArrays& arrays, const float* weights, const Epilogue& epilogue) {
+    const NarrowShape shape(arrays.image, arrays.filter);
+    packNarrow(arrays, shape, weights);
+    copyWithBorder(arrays, shape, arrays.scratch + shape.weights);
+    parallelFor(arrays.image.batch * arrays.image.height, [&](Range rows) {
+        withWidth(shape.many, [&](auto width) { widenRows<width>(arrays, shape, epilogue, rows); });
+    });
+}
+
+/// `Pixels` adjacent outputs of one narrow channel, from the taps in `columns`.
+template <int Pixels>
+HWY_INLINE void narrowPixels(const NarrowArrays& arrays, const NarrowShape& shape, const float* packed, Index sample, Index y,
+                             Index x, Range columns, float* results) {
+    const auto [batch, height, width] = arrays.image;
+    const Index size = arrays.filter.size;
+    Vector sums[Pixels] = {};
+    for (Index dy = std::max<Index>(shape.margin - y, 0); dy < std::min(size, height + shape.margin - y); ++dy)
+        for (Index dx = columns.begin; dx < columns.end; ++dx) {
+            const float* weights = packed + (dy * size + dx) * shape.many;
+            for (const Group& group : arrays.wide) {
+                const float* values = group.data + sample * group.sample + ((y + dy - shape.margin) * width + x + dx - shape.margin) * group.pixel;
+                const Vector weight = hn::LoadU(d, weights);
+                for (int i = 0; i < Pixels; ++i)
+                    sums[i] = hn::MulAdd(hn::LoadU(d, values + i * group.pixel), weight, sums[i]);
+                weights += lanes;
+            }
+        }
+    for (int i = 0; i < Pixels; ++i)
+        results[i] = hn::ReduceSum(d, sums[i]);
+}
+
+inline void narrow(const NarrowArrays& arrays, const float* weights, const Epilogue& epilogue) {
+    const NarrowShape shape(arrays.image, arrays.filter);
+    packNarrow(arrays, shape, weights);
+    parallelFor(arrays.image.batch * arrays.image.height, [&](Range rows) HWY_ATTR {
+        const auto [batch, height, width] = arrays.image;
+        const Index size = arrays.filter.size;
+        for (Index row = rows.begin; row < rows.end; ++row)
+            for (Index few = 0, sample = row / height, y = row % height; few < shape.few; ++few) {
+                const float* packed = arrays.scratch + few * shape.taps * shape.many;
+                float* results = arrays.narrow + ((sample * shape.few + few) * height + y) * width;
+                for (Index x = 0; x < width;) {
+                    const bool inside = x >= shape.margin && x + 8 + shape.margin <= width;
+                    if (inside)
+                        narrowPixels<8>(arrays, shape, packed, sample, y, x, {0, size}, results + x);
+                    else
+                        narrowPixels<1>(arrays, shape, packed, sample, y, x,
+                                        {std::max<Index>(shape.margin - x, 0), std::min(size, width + shape.margin - x)}, results + x);
+                    x += inside ? 8 : 1;
+                }
+                const float bias = epilogue.bias != nullptr ? epilogue.bias[few] : 0;
+                for (Index x = 0; x < width; ++x)
+                    results[x] = std::max(results[x] + bias, epilogue.slope * (results[x] + bias));
+            }
+    });
+}
+
+/// Adds the products of some rows to `totals`.
+template <int Size>
+HWY_NOINLINE void correlateRows(const NarrowArrays& arrays, const NarrowShape& shape, const float* planes, Range rows, float* totals) {
+    const auto [batch, height, width] = arrays.image;
+    for (Index row = rows.begin; row < rows.end; ++row)
+        for (Index first = 0; first < shape.many; first += lanes) {
+            const Group group = arrays.wide[first / lanes];
+            const float* values = group.data + row / height * group.sample + row % height * width * group.pixel;
+            const auto addTo = [&](Index line, Vector sum) HWY_ATTR {
+                float* total = totals + line * shape.many + first;
+                hn::StoreU(hn::Add(hn::LoadU(d, total), sum), d, total);
+            };
+            for (Index few = 0; few < shape.few; ++few) {
+                const float* corner = planes + (row / height * shape.few + few) * shape.plane + row % height * shape.row;
+                Vector sums[Size * Size] = {};
+                Vector plain = hn::Zero(d);
+                for (Index x = 0; x < width; ++x) {
+                    const Vector value = hn::LoadU(d, values + x * group.pixel);
+                    plain = hn::Add(plain, value);
+                    for (int tap = 0; tap < Size * Size; ++tap)
+                        sums[tap] = hn::MulAdd(hn::Set(d, corner[tap / Size * shape.row + x + tap % Size]), value, sums[tap]);
+                }
+                for (int tap = 0; tap < Size * Size; ++tap)
+                    addTo(few * shape.taps + tap, sums[tap]);
+                if (few == 0)
+                    addTo(shape.few * shape.taps, plain);
+            }
+        }
+}
+
+inline void correlate(const NarrowArrays& arrays, Index threads, float* weightGradient, float* wideSums) {
+    const NarrowShape shape(arrays.image, arrays.filter);
+    float* planes = arrays.scratch + threads * shape.weights;
+    copyWithBorder(arrays, shape, planes);
+    parallelFor(threads, [&](Range parts) {
+        for (Index part = parts.begin; part < parts.end; ++part) {
+            float* totals = arrays.scratch + part * shape.weights;
+            std::fill_n(totals, shape.weights, 0);
+            const Range rows = shareOf(arrays.image.batch * arrays.image.height, part, threads);
+            (arrays.filter.size == 1 ? correlateRows<1> : correlateRows<3>)(arrays, shape, planes, rows, totals);
+        }
+    });
+
+    float* totals = arrays.scratch;
+    for (Index part = 1; part < threads; ++part)
+        std::transform(totals, totals + shape.weights, totals + part * shape.weights, totals, std::plus());
+    for (Index few = 0; few < shape.few; ++few)
+        for (Index tap = 0; tap < shape.taps; ++tap)
+            for (Index many = 0; many < shape.many; ++many)
+                weightGradient[arrays.filter.at(few, many, tap)] = *totals++;
+    std::copy_n(totals, wideSums != nullptr ? shape.many : 0, wideSums);
+}

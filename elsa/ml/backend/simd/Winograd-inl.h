@@ -1,0 +1,271 @@
+// A part of Kernels.cpp: 3 x 3 convolution by Winograd's F(4 x 4, 3 x 3), with a quarter of the multiplications.
+//
+// Vectors run along the channels. A task takes a block of tiles through all three stages, so that what lies between
+// them stays in the second cache: the inputs' transform (36, input group, tile, lane), 36 matrix products into
+// (36, tile, chunk of outputs), and the outputs' transform. Packed weights are (chunk, 36, input, chunk of outputs).
+//
+// The data gradient is the same convolution with the flipped filter. The weights' gradient is that convolution's own,
+// with the layer's input in the place of an output gradient. So one backward pass transforms the gradient once, for
+// both, and finds the input in the cache when it masks a ReLU.
+
+inline constexpr Index tileRows = 12;
+inline constexpr Index maxBlock = 48;
+
+/// The 36 planes lie a cache line more than their size apart, or they would share the cache's sets.
+inline Index planeStride(Index size) {
+    return roundUp(size, 16) | 16;
+}
+
+inline Index packedPlane(const Filter& filter) {
+    return planeStride(filter.inputs * chunkWidth(filter.outputs) * lanes);
+}
+
+inline Index tileCount(const Image& image) {
+    return image.batch * ceilDiv(image.height, 4) * ceilDiv(image.width, 4);
+}
+
+inline WinogradPlan planWinograd(const Image& image, const Filter& filter, Index threads) {
+    const Index chunk = chunkWidth(filter.outputs) * lanes;
+    const Index chunks = filter.outputs / chunk;
+    const Index tiles = tileCount(image);
+    const Index weights = filter.inputs * filter.outputs;
+    WinogradPlan plan{image, filter};
+    // Splitting the channels repeats the inputs' transform. That is the cheaper way if the weights outweigh the tiles.
+    const Index byTiles = std::clamp<Index>(tiles / std::max(tileRows, filter.outputs), 1, threads);
+    plan.channelParts = std::gcd(chunks, std::max<Index>(threads / byTiles, 1));
+    plan.tileParts = std::min(threads / plan.channelParts, tiles);
+    // The larger the weights, the more tiles should share one trip through them.
+    plan.block = weights <= 1024 ? tileRows : weights <= 8192 ? 2 * tileRows : maxBlock;
+    plan.packedSize = chunks * 36 * packedPlane(filter);
+    plan.taskSize = 36 * (planeStride(plan.block * filter.inputs) + planeStride(plan.block * chunk));
+    plan.sumsSize = plan.packedSize + roundUp(filter.inputs, 16);
+    return plan;
+}
+
+/// Calls `visit(input, first output, offset into the packed weights)` for each vector of outputs, on all threads.
+template <class F>
+void forEachWeightVector(const Filter& filter, const F& visit) {
+    const Index width = chunkWidth(filter.outputs);
+    const Index plane = packedPlane(filter);
+    const auto part = [&](Range rows) HWY_ATTR {
+        for (Index row = rows.begin; row < rows.end; ++row) {
+            const Index chunk = row / filter.inputs;
+            const Index input = row % filter.inputs;
+            for (Index j = 0; j < width; ++j)
+                visit(input, (chunk * width + j) * lanes, chunk * 36 * plane + (input * width + j) * lanes);
+        }
+    };
+    parallelFor(filter.outputs / (width * lanes) * filter.inputs, part, 32);
+}
+
+inline void packWinograd(const Filter& filter, const float* weights, float* packed) {
+    const Index plane = packedPlane(filter);
+    const hn::RebindToSigned<decltype(d)> di;
+    const auto apart = static_cast<std::int32_t>(filter.at(0, 1, 0) - filter.at(0, 0, 0));
+    forEachWeightVector(filter, [&](Index input, Index output, Index offset) HWY_ATTR {
+        const auto offsets = hn::Mul(hn::Iota(di, 0), hn::Set(di, apart));
+        transformTile<WeightTransform>(
+            [&](int y, int x) HWY_ATTR { return hn::GatherIndex(d, weights + filter.at(input, output, 3 * y + x), offsets); },
+            [&](int y, int x, Vector value) HWY_ATTR { hn::StoreU(value, d, packed + offset + (6 * y + x) * plane); });
+    });
+}
+
+inline void unpackGradients(const WinogradPlan& plan, const WinogradArrays& arrays) {
+    const Filter& filter = plan.filter;
+    const Index plane = packedPlane(filter);
+    forEachWeightVector(filter, [&](Index input, Index output, Index offset) HWY_ATTR {
+        HWY_ALIGN float taps[9][lanes];
+        const auto total = [&](int y, int x) HWY_ATTR {
+            Vector sum = hn::Zero(d);
+            for (Index part = 0; part < plan.tileParts; ++part)
+                sum = hn::Add(sum, hn::LoadU(d, arrays.sums + part * plan.sumsSize + offset + (6 * y + x) * plane));
+            return sum;
+        };
+        transformTile<WeightTransposed>(total, [&](int y, int x, Vector value) HWY_ATTR { hn::Store(value, d, taps[3 * y + x]); });
+        // A backward filter has its outputs side by side, each with its taps reversed.
+        float* target = arrays.weightGradient + filter.at(input, output, 8);
+        for (Index lane = 0; lane < lanes; ++lane)
+            for (Index tap = 0; tap < 9; ++tap)
+                target[9 * lane + 8 - tap] = taps[tap][lane];
+    });
+    for (Index channel = 0; arrays.biasGradient != nullptr && channel < filter.inputs; ++channel) {
+        arrays.biasGradient[channel] = 0;
+        for (Index part = 0; part < plan.tileParts; ++part)
+            arrays.biasGradient[channel] += arrays.sums[part * plan.sumsSize + plan.packedSize + channel];
+    }
+}
+
+/// One task of a pass.
+template <int Width>
+class WinogradTask {
+public:
+    WinogradTask(const WinogradPlan& plan, const WinogradArrays& arrays, Index task)
+        : plan_(plan), arrays_(arrays), image_(plan.image), groups_(plan.filter.inputs / lanes),
+          inputPlane_(planeStride(plan.block * plan.filter.inputs)), chunkPlane_(planeStride(plan.block * chunk)),
+          packedPlane_(packedPlane(plan.filter)), inputs_(arrays.scratch + task * plan.taskSize),
+          products_(inputs_ + 36 * inputPlane_),
+          sums_(arrays.sums != nullptr ? arrays.sums + task / plan.channelParts * plan.sumsSize : nullptr),
+          chunks_(shareOf(plan.filter.outputs / chunk, task % plan.channelParts, plan.channelParts)),
+          all_(shareOf(tileCount(image_), task / plan.channelParts, plan.tileParts)) {}
+
+    void run() {
+        float* biasSums = arrays_.biasGradient != nullptr && chunks_.begin == 0 ? sums_ + plan_.packedSize : nullptr;
+        std::fill_n(biasSums, biasSums != nullptr ? plan_.filter.inputs : 0, 0);
+        const Index across = ceilDiv(image_.width, 4);
+        const Index down = ceilDiv(image_.height, 4);
+        Tile next{all_.begin / across / down, all_.begin / across % down * 4, all_.begin % across * 4};
+        for (Index first = all_.begin; first < all_.end; first += plan_.block) {
+            count_ = std::min(plan_.block, all_.end - first);
+            for (Index t = 0; t < count_; ++t) {
+                tiles_[t] = next;
+                if (next.x += 4; next.x >= image_.width)
+                    next = next.y + 4 < image_.height ? Tile{next.sample, next.y + 4, 0} : Tile{next.sample + 1, 0, 0};
+            }
+            biasSums != nullptr ? transformInputs<true>(biasSums) : transformInputs<false>(nullptr);
+            for (Index index = chunks_.begin; index < chunks_.end; ++index) {
+                if (sums_ != nullptr) {
+                    transformLayerInputs(index);
+                    correlate(sums_ + index * 36 * packedPlane_, first > all_.begin);
+                }
+                if (!arrays_.outputs.empty()) {
+                    multiply(arrays_.packed + index * 36 * packedPlane_);
+                    transformOutputs(index);
+                }
+            }
+        }
+    }
+
+private:
+    static constexpr Index chunk = Width * lanes;
+
+    struct Tile {
+        Index sample, y, x;
+    };
+
+    /// Calls `work(offset, has)` for a square of pixels. `has(y, x)` says which of them lie inside the image; for most
+    /// squares it is a constant.
+    template <class F>
+    HWY_INLINE void onSquare(const Group& group, const Tile& tile, Index margin, const F& work) const {
+        const Index top = tile.y - margin;
+        const Index left = tile.x - margin;
+        const Index height = image_.height;
+        const Index width = image_.width;
+        const Index corner = tile.sample * group.sample + (top * width + left) * group.pixel;
+        const auto offset = [corner, row = width * group.pixel, pixel = group.pixel](int y, int x) { return corner + y * row + x * pixel; };
+        if (top >= 0 && left >= 0 && tile.y + 4 + margin <= height && tile.x + 4 + margin <= width)
+            work(offset, [](int, int) { return true; });
+        else
+            work(offset, [=](int y, int x) {
+                return static_cast<std::uint64_t>(top + y) < static_cast<std::uint64_t>(height) &&
+                       static_cast<std::uint64_t>(left + x) < static_cast<std::uint64_t>(width);
+            });
+    }
+
+    template <bool Summed>
+    HWY_NOINLINE HWY_FLATTEN void transformInputs(float* biasSums) const {
+        const Index plane = inputPlane_;
+        for (Index t = 0; t < count_; ++t)
+            for (Index g = 0; g < groups_; ++g) {
+                const float* data = arrays_.inputs[g].data;
+                float* target = inputs_ + (g * plan_.block + t) * lanes;
+                Vector sum = hn::Zero(d);
+                onSquare(arrays_.inputs[g], tiles_[t], 1, [&](auto offset, auto has) HWY_ATTR {
+                    const auto load = [&](int y, int x) HWY_ATTR {
+                        const Vector value = has(y, x) ? hn::LoadU(d, data + offset(y, x)) : hn::Zero(d);
+                        if (Summed && y >= 1 && y <= 4 && x >= 1 && x <= 4)
+                            sum = hn::Add(sum, value);
+                        return value;
+                    };
+                    transformTile<InputTransform>(load, [&](int y, int x, Vector value) HWY_ATTR { hn::StoreU(value, d, target + (6 * y + x) * plane); });
+                });
+                if constexpr (Summed)
+                    hn::StoreU(hn::Add(hn::LoadU(d, biasSums + g * lanes), sum), d, biasSums + g * lanes);
+            }
+    }
+
+    HWY_NOINLINE HWY_FLATTEN void transformLayerInputs(Index index) const {
+        const Index plane = chunkPlane_;
+        for (Index t = 0; t < count_; ++t)
+            for (Index j = 0; j < Width; ++j) {
+                const Group& group = arrays_.layerInputs[index * Width + j];
+                const float* data = group.data;
+                float* target = products_ + t * chunk + j * lanes;
+                onSquare(group, tiles_[t], 0, [&](auto offset, auto has) HWY_ATTR {
+                    transformTile<OutputTransposed>(
+                        [&](int y, int x) HWY_ATTR { return has(y, x) ? hn::LoadU(d, data + offset(y, x)) : hn::Zero(d); },
+                        [&](int y, int x, Vector value) HWY_ATTR { hn::StoreU(value, d, target + (6 * y + x) * plane); });
+                });
+            }
+    }
+
+    HWY_NOINLINE HWY_FLATTEN void transformOutputs(Index index) const {
+        const Index plane = chunkPlane_;
+        for (Index t = 0; t < count_; ++t)
+            for (Index j = 0; j < Width; ++j) {
+                const Group& group = arrays_.outputs[index * Width + j];
+                const Finisher finisher(group, arrays_.epilogue, index * chunk + j * lanes);
+                const float* source = products_ + t * chunk + j * lanes;
+                onSquare(group, tiles_[t], 0, [&](auto offset, auto has) HWY_ATTR {
+                    transformTile<OutputTransform>([&](int y, int x) HWY_ATTR { return hn::LoadU(d, source + (6 * y + x) * plane); },
+                                                   [&](int y, int x, Vector value) HWY_ATTR {
+                                                       if (has(y, x))
+                                                           finisher.store(value, offset(y, x));
+                                                   });
+                });
+            }
+    }
+
+    /// The rows after a short block's last tile are computed too, from stale values, and never read.
+    HWY_NOINLINE void multiply(const float* packed) const {
+        constexpr int rows = std::min<int>(tileRows, (manyRegisters ? 24 : 12) / Width);
+        const Index groupStride = plan_.block * lanes;
+        for (Index point = 0; point < 36; ++point)
+            for (Index t = 0; t < count_; t += rows) {
+                Sums<rows, Width> sums;
+                sums.clear();
+                const float* numbers = inputs_ + point * inputPlane_ + t * lanes;
+                const float* vectors = packed + point * packedPlane_;
+                for (Index g = 0; g < groups_; ++g, numbers += groupStride) {
+                    HWY_UNROLL(2)
+                    for (Index lane = 0; lane < lanes; ++lane, vectors += chunk)
+                        sums.template add<lanes>(numbers + lane, vectors);
+                }
+                sums.store(products_ + point * chunkPlane_ + t * chunk);
+            }
+    }
+
+    HWY_NOINLINE void correlate(float* totals, bool started) const {
+        constexpr int rows = std::min<int>(lanes, (manyRegisters ? 16 : 8) / Width);
+        for (Index point = 0; point < 36; ++point)
+            for (Index input = 0; input < groups_ * lanes; input += rows) {
+                float* total = totals + point * packedPlane_ + input * chunk;
+                Sums<rows, Width> sums;
+                started ? sums.load(total) : sums.clear();
+                const float* numbers = inputs_ + point * inputPlane_ + input / lanes * plan_.block * lanes + input % lanes;
+                const float* vectors = products_ + point * chunkPlane_;
+                for (Index t = 0; t < count_; ++t)
+                    sums.template add<1>(numbers + t * lanes, vectors + t * chunk);
+                sums.store(total);
+            }
+    }
+
+    const WinogradPlan& plan_;
+    const WinogradArrays& arrays_;
+    Image image_;
+    Index groups_, inputPlane_, chunkPlane_, packedPlane_;
+    float* inputs_;
+    float* products_;
+    float* sums_;
+    Range chunks_, all_;
+    std::array<Tile, maxBlock> tiles_{};
+    Index count_ = 0;
+};
+
+inline void winograd(const WinogradPlan& plan, const WinogradArrays& arrays) {
+    parallelFor(plan.tileParts * plan.channelParts, [&](Range tasks) {
+        for (Index task = tasks.begin; task < tasks.end; ++task)
+            withWidth(plan.filter.outputs, [&](auto width) { WinogradTask<width>(plan, arrays, task).run(); });
+    });
+    if (arrays.sums != nullptr)
+        unpackGradients(plan, arrays);
+}
