@@ -1,13 +1,23 @@
 #include "elsa/projectors/Fbp.h"
 
+#include "elsa/core/detail/Names.h"
 #include "elsa/geometry/detail/Angles.h"
-#include "elsa/projectors/detail/ParallelRays.h"
-#include "elsa/projectors/detail/RampFilter.h"
+#include "elsa/projectors/detail/FourierFbp.h"
 
 namespace elsa {
 namespace {
 
 using namespace detail;
+
+/// With the views' weights as their heights.
+ParallelRays weightedRays(const Projector& projector) {
+    const auto& beam = std::get<ParallelBeam>(projector.geometry());
+    const std::vector<double> weights = viewWeights(beam.angles());
+    ParallelRays rays = raysOf(projector);
+    for (std::size_t view = 0; view < weights.size(); ++view)
+        rays.views[view].height = weights[view] / beam.pixelSize();
+    return rays;
+}
 
 /// Calls `work(filter, rays, slices, part, rows)` for a few slices at a time. The rays end on the filter's extended
 /// rows and carry the views' weights, and `rows` has room for those.
@@ -15,13 +25,10 @@ template <class F>
 void forEachPart(const Projector& projector, Filter kind, const F& work) {
     const auto& beam = std::get<ParallelBeam>(projector.geometry());
     const RampFilter filter(beam.columns(), kind);
-    const std::vector<double> weights = viewWeights(beam.angles());
-    ParallelRays rays = raysOf(projector);
+    ParallelRays rays = weightedRays(projector);
     rays.columns = filter.extended();
-    for (std::size_t view = 0; view < weights.size(); ++view) {
-        rays.views[view].origin += filter.margin();
-        rays.views[view].height = weights[view] / beam.pixelSize();
-    }
+    for (ParallelView& view : rays.views)
+        view.origin += filter.margin();
 
     const Index slices = rays.slices;
     const Index atOnce = std::min<Index>(slices, 8);
@@ -35,7 +42,10 @@ void forEachPart(const Projector& projector, Filter kind, const F& work) {
 } // namespace
 
 Fbp::Fbp(const Projector& projector, const FbpOptions& options)
-    : LinearOperator(projector.range(), projector.domain()), projector_(projector), options_(options) {}
+    : LinearOperator(projector.range(), projector.domain()), projector_(projector), options_(options) {
+    if (options.algorithm == FbpAlgorithm::Fourier)
+        fail("Fbp: the operator is always direct; the function fbp has the Fourier algorithm");
+}
 
 void Fbp::applyImpl(const DataContainer<float>& y, DataContainer<float>& result) const {
     forEachPart(projector_, options_.filter,
@@ -55,7 +65,27 @@ void Fbp::applyAdjointImpl(const DataContainer<float>& x, DataContainer<float>& 
 
 DataContainer<float> fbp(const Projector& projector, const DataContainer<float>& lineIntegrals,
                          const FbpOptions& options) {
-    return Fbp(projector, options)(lineIntegrals);
+    const auto& beam = std::get<ParallelBeam>(projector.geometry());
+    ParallelRays rays = weightedRays(projector);
+    const bool possible = projector.voxelSize() == beam.pixelSize() &&
+                          std::min({rays.width, rays.height, rays.columns}) >= 32 && beam.center() >= 0 &&
+                          beam.center() < rays.columns;
+    if (options.algorithm == FbpAlgorithm::Fourier && !possible)
+        fail("the Fourier FBP needs voxels of the pixels' size, 32 or more of both, and the axis on the detector");
+    const bool faster = beam.views() >= 64 &&
+                        std::min(rays.width, rays.height) >= std::max<Index>(rays.columns / 4, 96) &&
+                        projector.device() != "cuda";
+    if (!possible || (options.algorithm == FbpAlgorithm::Auto ? !faster : options.algorithm == FbpAlgorithm::Direct) ||
+        lineIntegrals.shape() != projector.range().shape())
+        return Fbp(projector, {options.filter})(lineIntegrals);
+
+    DataContainer<float> volume(projector.domain());
+    fourierFbp({std::move(rays), RampFilter(beam.columns(), options.filter)}, lineIntegrals.data(), volume.data());
+    return volume;
+}
+
+FbpAlgorithm parseFbpAlgorithm(const std::string& name) {
+    return Names<FbpAlgorithm, 3>{"algorithm", {"auto", "direct", "fourier"}}.parse(name);
 }
 
 } // namespace elsa

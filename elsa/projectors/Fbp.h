@@ -5,12 +5,20 @@
 
 namespace elsa {
 
+/// The Fourier method is much faster on all but small slices, and needs voxels of the pixels' size. `Auto` chooses by
+/// the geometry, whatever the number of slices.
+enum class FbpAlgorithm { Auto, Direct, Fourier };
+
+/// "auto", "direct", "fourier"
+FbpAlgorithm parseFbpAlgorithm(const std::string& name);
+
 struct FbpOptions {
     Filter filter = Filter::Ramp;
+    FbpAlgorithm algorithm = FbpAlgorithm::Auto;
 };
 
 /// Filtered back-projection as an operator, from a projector's range to its domain. Views may come in any order and
-/// spacing, repeat, or cover a whole turn.
+/// spacing, repeat, or cover a whole turn. It always takes the direct algorithm, whose transpose is exact.
 class Fbp : public LinearOperator<float> {
 public:
     explicit Fbp(const Projector& projector, const FbpOptions& options = {});

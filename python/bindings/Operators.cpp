@@ -67,11 +67,12 @@ void bindOperators(nb::module_& module) {
 
     module.def(
         "fbp",
-        [](const Projector& projector, const Array& y, const std::string& filter) {
-            return fbp(projector, y, {parseFilter(filter)});
+        [](const Projector& projector, const Array& y, const std::string& filter, const std::string& algorithm) {
+            return fbp(projector, y, {parseFilter(filter), parseFbpAlgorithm(algorithm)});
         },
-        "projector"_a, "line_integrals"_a, "filter"_a = "ramp", Unlocked(),
-        "The attenuation that gives these line integrals. The filter is 'ramp', 'shepp-logan' or 'hann'.");
+        "projector"_a, "line_integrals"_a, "filter"_a = "ramp", "algorithm"_a = "auto", Unlocked(),
+        "The attenuation that gives these line integrals. The filter is 'ramp', 'shepp-logan' or 'hann', and the "
+        "algorithm 'auto', 'direct' or 'fourier'.");
 }
 
 } // namespace elsa::python

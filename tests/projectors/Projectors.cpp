@@ -18,7 +18,7 @@ Projector randomProjector(std::uint64_t seed) {
     const double pixel = draw.uniform(0.5, 2);
     const double ratio = std::array{1.0, 1.0, 1.0, 0.3, 0.85, 1.3, 1.9, 5.0}[draw.below(8)];
     return {ParallelBeam(angles, columns, {pixel, draw.uniform(0.3, 0.7) * (columns - 1)}),
-            {1 + draw.below(6), 1 + draw.below(70), 1 + draw.below(70)},
+            {1 + draw.below(10), 1 + draw.below(70), 1 + draw.below(70)},
             {pixel * ratio}};
 }
 
@@ -96,6 +96,47 @@ TEST_CASE("FBP: a uniform object comes back at its attenuation, however the view
             CHECK(errorInside(slice, 71, 75) < 0.01);
             CHECK(rmsError(slice, disc.sample({1, 128, 128}, 0.5)) < 0.09);
         }
+}
+
+TEST_CASE("FBP: the Fourier algorithm gives what the direct one does, corners and wide objects included") {
+    forEachInstructionSet([] {
+        for (std::uint64_t seed = 0; seed < 12; ++seed) {
+            INFO(seed);
+            Random draw(seed);
+            const Index columns = 64 + draw.below(60);
+            std::vector<double> angles = halfTurn(90 + draw.below(30));
+            for (double& angle : angles)
+                angle = seed % 3 == 0 ? angle : draw.uniform(-7, 7);
+            const Projector projector(ParallelBeam(angles, columns, {0.5, draw.uniform(0.45, 0.55) * columns}),
+                                      {1 + draw.below(10), columns - draw.below(30), columns - draw.below(30)});
+            // Smooth rows, on which interpolation makes no difference, with ends that are not 0.
+            Array lines(projector.range());
+            for (Index i = 0; i < lines.size(); ++i)
+                lines[i] = 2 + std::cos(3 * pi * (i % columns) / (columns - 1)) *
+                                   std::sin(static_cast<double>(Index{i / columns}));
+            const auto filter = static_cast<Filter>(seed % 3);
+            const Array volume = fbp(projector, lines, {filter, parseFbpAlgorithm("fourier")});
+            CHECK(relativeError(volume, fbp(projector, lines, {filter, FbpAlgorithm::Direct})) < 0.01);
+
+            const Shape& shape = volume.shape();
+            const ThreadLimit limit(3);
+            CHECK(valuesOf(fbp(Projector(projector.geometry(), {1, shape[1], shape[2]}),
+                               Frames(lines).read({0, lines.shape(0)}, {shape[0] - 1, shape[0]}),
+                               {filter, FbpAlgorithm::Fourier})) == valuesOf(volume.slice(shape[0] - 1)));
+        }
+    });
+    const ParallelBeam beam(halfTurn(200), 128);
+    const Projector projector(beam, {1, 128, 128});
+    for (const Phantom& phantom : {Phantom::sheppLogan(128), Phantom::foam(128, 1)}) {
+        const auto quality = [&](FbpAlgorithm algorithm) {
+            return volumePsnr(fbp(projector, phantom.project(beam, 1), {.algorithm = algorithm}),
+                              phantom.sample({1, 128, 128}));
+        };
+        CHECK(quality(FbpAlgorithm::Fourier) > quality(FbpAlgorithm::Direct) - 0.3);
+    }
+    const FbpOptions fourier{.algorithm = FbpAlgorithm::Fourier};
+    CHECK_FAILS(InputError, "of the pixels' size", fbp(Projector(beam, {64, 64}, {2}), Array({200, 128}), fourier));
+    CHECK_FAILS(InputError, "always direct", Fbp(projector, fourier));
 }
 
 TEST_CASE("FBP: an object wider than the detector gets no bright rim") {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <limits>
+#include <sys/mman.h>
 
 namespace elsa::detail {
 namespace {
@@ -28,9 +29,15 @@ double availableMemory() {
 } // namespace
 
 std::shared_ptr<std::byte> allocate(std::size_t bytes) {
-    void* memory = std::aligned_alloc(Buffer::alignment, roundUp(std::max<std::size_t>(bytes, 1), Buffer::alignment));
+    // Huge pages spare large arrays most misses in the page table's cache, and most page faults.
+    constexpr std::size_t hugePage = 2 << 20;
+    const std::size_t alignment = bytes >= hugePage ? hugePage : Buffer::alignment;
+    const std::size_t size = roundUp(std::max<std::size_t>(bytes, 1), alignment);
+    void* memory = std::aligned_alloc(alignment, size);
     if (memory == nullptr)
         fail<Error>("out of memory: could not allocate {}", formatBytes(static_cast<double>(bytes)));
+    if (alignment == hugePage)
+        madvise(memory, size, MADV_HUGEPAGE);
     ++allocations;
     return {static_cast<std::byte*>(memory), [](std::byte* pointer) { std::free(pointer); }};
 }

@@ -55,7 +55,9 @@ public:
     /// Whether it can take these as its inputs, as if they were concatenated.
     virtual bool takesParts(const Operation& /*op*/, const std::vector<Value>& /*parts*/) const { return false; }
     /// The weight and the bias with which `op` also does the fixed batch normalisation `norm`; none if it cannot.
-    virtual std::vector<Value> compileFolded(Stream& /*stream*/, const Operation& /*op*/, const Operation& /*norm*/) { return {}; }
+    virtual std::vector<Value> compileFolded(Stream& /*stream*/, const Operation& /*op*/, const Operation& /*norm*/) {
+        return {};
+    }
 
     virtual void compileReorder(Stream& stream, const Value& from, const Value& to) = 0;
     /// All three have one format, and `sum` may be `a`.

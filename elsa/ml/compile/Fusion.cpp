@@ -9,7 +9,6 @@
 namespace elsa::ml::detail {
 namespace {
 
-
 /// The next node, if it alone reads this one and reads nothing else.
 LoweredGraph::Node* soleReader(std::vector<LoweredGraph::Node>& nodes, std::size_t index) {
     const bool sole = index + 1 < nodes.size() && nodes[index].readers == 1 &&
@@ -38,7 +37,8 @@ void fuse(std::vector<LoweredGraph::Node>& nodes, std::size_t index, Backend<T>&
     }
 
     // A fixed batch normalisation becomes a part of the weights before it.
-    if (next != nullptr && hasFiltersFirst(op) && next->op.is<BatchNormSpec>() && !next->op.training && !next->op.differentiated)
+    if (next != nullptr && hasFiltersFirst(op) && next->op.is<BatchNormSpec>() && !next->op.training &&
+        !next->op.differentiated)
         if (auto folded = backend.compileFolded(stream, op, next->op); !folded.empty()) {
             op.parameters = std::move(folded);
             next->fusedAway = true;
@@ -48,7 +48,8 @@ void fuse(std::vector<LoweredGraph::Node>& nodes, std::size_t index, Backend<T>&
     // An activation is applied as the output is written. Backward then knows only the activation's output.
     if (next != nullptr && next->op.is<ActivationSpec>()) {
         const Activation& activation = next->op.as<ActivationSpec>().activation;
-        if ((!next->op.differentiated || slopeFollowsFromOutput(activation.kind())) && backend.canFuse(op, activation)) {
+        if ((!next->op.differentiated || slopeFollowsFromOutput(activation.kind())) &&
+            backend.canFuse(op, activation)) {
             op.fused = activation;
             next->fusedAway = true;
         }
@@ -56,8 +57,9 @@ void fuse(std::vector<LoweredGraph::Node>& nodes, std::size_t index, Backend<T>&
 
     // A ReLU's backward pass is done as its only reader writes the gradient.
     for (std::size_t i = 0; i < node.inputs.size(); ++i)
-        if (LoweredGraph::Node& before = nodes[node.inputs[i]]; before.readers == 1 && before.op.is<ActivationSpec>() &&
-                                                  before.op.as<ActivationSpec>().activation.kind() == Activation::Relu)
+        if (LoweredGraph::Node& before = nodes[node.inputs[i]];
+            before.readers == 1 && before.op.is<ActivationSpec>() &&
+            before.op.as<ActivationSpec>().activation.kind() == Activation::Relu)
             op.masksGradient[i] = before.maskedByReader = backend.canMask(op);
 }
 

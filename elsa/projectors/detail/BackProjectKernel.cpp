@@ -1,6 +1,6 @@
 // Back-projection. A vector holds a small tile of voxels: 4 x 4 with 16 lanes. In any view such a tile's shadow is
-// shorter than a vector, so one load and a permutation for each tap replace a gather. Four slices share the positions
-// and weights, and a block of voxels takes a few views at a time, so that both stay in the first cache.
+// shorter than a vector, so one load and a permutation for each tap replace a gather. Several slices share the
+// positions and weights, and a block of voxels takes a few views at a time, so that both stay in the first cache.
 
 #include "elsa/core/DataContainer.h"
 #include "elsa/core/Interrupt.h"
@@ -30,14 +30,14 @@ constexpr Index blockSize = 32;
 constexpr Index tilesPerRow = blockSize / tileWidth;
 constexpr Index tilesPerBlock = blockSize * blockSize / lanes;
 constexpr Index viewsAtOnce = 16;
-constexpr int slicesAtOnce = 4;
+constexpr int slicesAtOnce = lanes == 16 ? 8 : 4;
 
 struct alignas(64) View {
     /// Where each voxel of a tile lands, after the one that lands first.
     float offsets[lanes];
     /// Where that one lands in the padded row, less the taps before it, for the tile at the image's corner.
     double origin;
-    float dx, dy, height, slope;
+    float height, slope;
 };
 
 struct Job {
@@ -53,7 +53,9 @@ template <int Slices, int Taps>
 void addViews(const Job& job, Range views, Index top, Index left, Vector (&sums)[tilesPerBlock][Slices]) {
     // Positions are split into a whole part, here, and a small rest, which float holds precisely.
     const float* windows[viewsAtOnce];
-    float rests[viewsAtOnce];
+    float rests[viewsAtOnce] = {};
+    float dxs[viewsAtOnce] = {};
+    float dys[viewsAtOnce] = {};
     const Index stride = job.stride;
     const View* first = &job.views[views.begin];
     for (Index v = 0; v < views.size(); ++v) {
@@ -63,19 +65,31 @@ void addViews(const Job& job, Range views, Index top, Index left, Vector (&sums)
             static_cast<Index>(corner + blockSize * (std::min(exact.dx, 0.0) + std::min(exact.dy, 0.0))) - 1;
         windows[v] = job.rows + (views.begin + v) * slicesAtOnce * stride + whole;
         rests[v] = static_cast<float>(corner - whole);
+        dxs[v] = static_cast<float>(exact.dx);
+        dys[v] = static_cast<float>(exact.dy);
+    }
+    std::int32_t skips[tilesPerBlock][viewsAtOnce];
+    float fractions[tilesPerBlock][viewsAtOnce];
+    for (Index tile = 0; tile < tilesPerBlock; ++tile) {
+        const Index x = tile % tilesPerRow * tileWidth;
+        const Index y = tile / tilesPerRow * tileHeight;
+        for (Index v = 0; v < viewsAtOnce; v += lanes) {
+            const Vector start = hn::MulAdd(hn::LoadU(d, dxs + v), hn::Set(d, x),
+                                            hn::MulAdd(hn::LoadU(d, dys + v), hn::Set(d, y), hn::LoadU(d, rests + v)));
+            const auto whole = hn::ConvertInRangeTo(di, start);
+            hn::StoreU(whole, di, &skips[tile][v]);
+            hn::StoreU(hn::Sub(start, hn::ConvertTo(d, whole)), d, &fractions[tile][v]);
+        }
     }
 
     for (Index tile = 0; tile < tilesPerBlock; ++tile) {
-        const auto x = static_cast<float>(tile % tilesPerRow * tileWidth);
-        const auto y = static_cast<float>(tile / tilesPerRow * tileHeight); // NOLINT(bugprone-integer-division)
         Vector sum[Slices];
         for (int s = 0; s < Slices; ++s)
             sum[s] = sums[tile][s];
         for (Index v = 0; v < views.size(); ++v) {
             const View& view = first[v];
-            const float start = rests[v] + view.dx * x + view.dy * y;
-            const int skipped = static_cast<int>(start);
-            const Vector position = hn::Add(hn::Load(d, view.offsets), hn::Set(d, start - skipped));
+            const int skipped = skips[tile][v];
+            const Vector position = hn::Add(hn::Load(d, view.offsets), hn::Set(d, fractions[tile][v]));
             const auto index = hn::ConvertInRangeTo(di, position);
             const Vector fraction = hn::Sub(position, hn::ConvertTo(d, index));
             Vector window[Slices];
@@ -148,8 +162,7 @@ bool backProjectTiles(const ParallelRays& rays, const float* projections, float*
         const double least = std::min(view.dx, 0.0) * (tileWidth - 1) + std::min(view.dy, 0.0) * (tileHeight - 1);
         View& added = job.views.emplace_back(View{{},
                                                   view.origin + least + margin - tapsBefore,
-                                                  static_cast<float>(view.dx),
-                                                  static_cast<float>(view.dy),
+
                                                   static_cast<float>(view.height),
                                                   static_cast<float>(view.height / view.width)});
         for (Index y = 0; y < tileHeight; ++y)

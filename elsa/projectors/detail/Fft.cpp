@@ -25,7 +25,9 @@ Index Fft::quickLength(Index length) {
     return power / 8 * 5 >= length ? power / 8 * 5 : power / 4 * 3 >= length ? power / 4 * 3 : power;
 }
 
-Fft::Fft(Index length) : length_(length) {
+Fft::Fft(Index length, const Many& many) : length_(length), count_(many.count) {
+    const auto size = static_cast<int>(length);
+    const auto count = static_cast<int>(count_);
     const auto from = array();
     const auto to = array();
     const auto destroy = [](fftwf_plan plan) {
@@ -34,15 +36,18 @@ Fft::Fft(Index length) : length_(length) {
     };
     for (const auto& [plan, sign] : {std::pair{&forward_, FFTW_FORWARD}, {&inverse_, FFTW_BACKWARD}}) {
         const std::scoped_lock lock(planning);
-        *plan = {fftwf_plan_dft_1d(static_cast<int>(length), raw(from.get()), raw(to.get()), sign, FFTW_ESTIMATE),
+        *plan = {fftwf_plan_many_dft(1, &size, count, raw(from.get()), nullptr, many.interleavedInput ? count : 1,
+                                     many.interleavedInput ? 1 : size, raw(to.get()), nullptr,
+                                     many.interleavedOutput ? count : 1, many.interleavedOutput ? 1 : size, sign,
+                                     FFTW_ESTIMATE),
                  destroy};
     }
 }
 
 std::shared_ptr<Complex[]> Fft::array() const {
-    const auto memory = allocate(length_ * sizeof(Complex));
+    const auto memory = allocate(count_ * length_ * sizeof(Complex));
     auto* values = reinterpret_cast<Complex*>(memory.get());
-    std::uninitialized_fill_n(values, length_, Complex());
+    std::uninitialized_fill_n(values, count_ * length_, Complex());
     return {memory, values};
 }
 

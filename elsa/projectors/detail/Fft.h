@@ -18,7 +18,13 @@ public:
     /// The least length from `length` on that transforms quickly.
     static Index quickLength(Index length);
 
-    explicit Fft(Index length);
+    /// Several transforms at once. Their arrays follow each other, or are interleaved element by element.
+    struct Many {
+        Index count;
+        bool interleavedInput, interleavedOutput;
+    };
+
+    explicit Fft(Index length, const Many& many = {1, false, false});
 
     Index length() const { return length_; }
     /// Zeros, aligned as the transforms need them. Their input and output are two such arrays.
@@ -27,7 +33,7 @@ public:
     void inverse(const Complex* from, Complex* to) const;
 
 private:
-    Index length_;
+    Index length_, count_;
     std::shared_ptr<fftwf_plan_s> forward_, inverse_;
 };
 

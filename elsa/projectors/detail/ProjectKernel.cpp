@@ -1,5 +1,5 @@
 // Projection. A vector holds neighbouring rays of one view. They cross a line of the image within two vectors' length,
-// so two loads and a permutation for each tap replace a gather. Steep views read a transposed copy of the image. Four
+// so two loads and a permutation for each tap replace a gather. Steep views read a transposed copy of the image. Some
 // slices share the positions and weights, and several views take a band of lines at a time, which stays in the cache.
 
 #include "elsa/core/DataContainer.h"
@@ -25,7 +25,7 @@ using Vector = hn::Vec<decltype(d)>;
 
 constexpr Index lanes = hn::MaxLanes(d);
 constexpr Index linesAtOnce = 16;
-constexpr int slicesAtOnce = 4;
+constexpr int slicesAtOnce = lanes == 16 ? 8 : 4;
 /// Zeros at each end of a line, enough for any rays that touch the band.
 constexpr Index margin = 2 * lanes + linesAtOnce + 16;
 
@@ -61,11 +61,19 @@ void addBand(const ParallelView& view, const Lines& lines, Range band, Index col
         const float* line = &lines.values[band.begin * slicesAtOnce * stride + margin + static_cast<Index>(lowest)];
         const auto rest = static_cast<float>(hit - lowest);
 
+        std::int32_t skips[linesAtOnce];
+        float fractions[linesAtOnce];
+        for (Index i = 0; i < linesAtOnce; i += lanes) {
+            const Vector start = hn::MulAdd(hn::Iota(d, i), hn::Set(d, step), hn::Set(d, rest));
+            const auto whole = hn::ConvertInRangeTo(di, start);
+            hn::StoreU(whole, di, skips + i);
+            hn::StoreU(hn::Sub(start, hn::ConvertTo(d, whole)), d, fractions + i);
+        }
+
         Vector sum[Slices] = {};
         for (int i = 0; i < band.size(); ++i, line += slicesAtOnce * stride) {
-            const float start = rest + step * i;
-            const int skipped = static_cast<int>(start);
-            const Vector position = hn::Add(offsets, hn::Set(d, start - skipped));
+            const int skipped = skips[i];
+            const Vector position = hn::Add(offsets, hn::Set(d, fractions[i]));
             const auto index = hn::ConvertInRangeTo(di, position);
             const Vector fraction = hn::Sub(position, hn::ConvertTo(d, index));
             for (int tap = 0; tap < Taps; ++tap) {

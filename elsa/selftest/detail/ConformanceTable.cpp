@@ -146,8 +146,10 @@ void addOthers(Table& table) {
 
 /// Networks in which backends fuse, fold and skip steps, and the sizes at which the CPU changes kernels.
 void addNetworks(Table& table) {
-    const auto add = [&](const std::string& name, const Shape& input, const std::function<Tensor(const Tensor&)>& connect) {
-        table.push_back({name + " on " + toString(input), {input}, [=](const Tensors& x) { return Tensors{connect(x[0])}; }});
+    const auto add = [&](const std::string& name, const Shape& input,
+                         const std::function<Tensor(const Tensor&)>& connect) {
+        table.push_back(
+            {name + " on " + toString(input), {input}, [=](const Tensors& x) { return Tensors{connect(x[0])}; }});
     };
     const ConvOptions relu{.activation = Activation::Relu};
     for (const auto& [from, to] : {std::pair{16, 16}, {48, 32}, {16, 64}, {128, 80}})
@@ -156,6 +158,10 @@ void addNetworks(Table& table) {
     for (const Index kernel : {1, 3})
         add(format("a narrow first and last layer of {0}x{0}", kernel), {2, 5, 3, 29},
             [=](const Tensor& x) { return Conv2D(2, kernel)(Conv2D(64, kernel, relu)(x)); });
+    for (const auto& [from, to] : {std::pair{16, 8}, {64, 32}, {32, 48}})
+        add(format("doubling from {} to {} channels", from, to), {2, 3, 3, 11}, [=](const Tensor& x) {
+            return Conv2DTranspose(to, 2, {.stride = 2, .activation = Activation::Relu})(Conv2D(from, 1, relu)(x));
+        });
     add("a folded normalisation", {2, 16, 6, 7}, [](const Tensor& x) {
         return Conv2D(16, 3).freeze()(BatchNorm({.activation = Activation::Relu})(Conv2D(16, 3)(x)));
     });

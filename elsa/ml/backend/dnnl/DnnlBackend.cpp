@@ -51,7 +51,8 @@ public:
     }
 
     BackendLayerPointer<float> makeLayer(const Operation& op) override {
-        for (const auto make : {makeSimdLayer, makeDnnlWeighted, makeDnnlPointwise, makeDnnlResampling, makeDnnlBatchNorm})
+        for (const auto make :
+             {makeSimdLayer, makeDnnlWeighted, makeDnnlPointwise, makeDnnlResampling, makeDnnlBatchNorm})
             if (auto layer = make(op))
                 return layer;
         return makeReferenceLayer<float>(op);
@@ -64,7 +65,9 @@ public:
     }
 
     bool canMask(const Operation& op) const override { return simdMasks(op); }
-    bool takesParts(const Operation& op, const std::vector<Value>& parts) const override { return simdTakesParts(op, parts); }
+    bool takesParts(const Operation& op, const std::vector<Value>& parts) const override {
+        return simdTakesParts(op, parts);
+    }
     std::vector<Value> compileFolded(Stream& stream, const Operation& op, const Operation& norm) override {
         return addFoldedWeights(stream, op, norm);
     }

@@ -192,7 +192,8 @@ std::vector<Value> addFoldedWeights(Stream& stream, const Operation& op, const O
     std::vector<Value> folded;
     for (const Value& model : {op.parameters[0], norm.bias()})
         folded.push_back({stream.bytes(model.size() * sizeof(float), Storage::Derived).id, model.shape});
-    const std::vector from{op.parameters[0], op.bias(), norm.parameters[0], norm.bias(), norm.statistics[0], norm.statistics[1]};
+    const std::vector from{op.parameters[0], op.bias(),          norm.parameters[0],
+                           norm.bias(),      norm.statistics[0], norm.statistics[1]};
     const auto run = [=, epsilon = norm.as<BatchNormSpec>().epsilon](const Frame& frame) {
         std::array<const float*, 6> arrays{};
         std::ranges::transform(from, arrays.begin(), [&](const Value& value) -> const float* { return frame[value]; });

@@ -23,6 +23,7 @@ namespace {
 // In the order in which they build on each other.
 #include "elsa/ml/backend/simd/Product-inl.h"
 
+#include "elsa/ml/backend/simd/Doubling-inl.h"
 #include "elsa/ml/backend/simd/Narrow-inl.h"
 #include "elsa/ml/backend/simd/Transforms-inl.h"
 #include "elsa/ml/backend/simd/Winograd-inl.h"
@@ -30,7 +31,19 @@ namespace {
 } // namespace
 
 const Kernels* table() {
-    static const Kernels all{lanes, hwy::TargetName(HWY_TARGET), planWinograd, packWinograd, winograd, narrowScratch, widen, narrow, correlate};
+    static const Kernels all{lanes,
+                             hwy::TargetName(HWY_TARGET),
+                             planWinograd,
+                             packWinograd,
+                             winograd,
+                             narrowScratch,
+                             widen,
+                             narrow,
+                             correlate,
+                             doublingScratch,
+                             doubleSize,
+                             halveSize,
+                             doublingGradients};
     return &all;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Our own CPU kernels, for the convolutions at which oneDNN is slow. All are in 2D, with a stride of 1 and an output
-// of the input's size.
+// Our own CPU kernels, for the convolutions at which oneDNN is slow. All are in 2D. But for the doubling one, they
+// have a stride of 1 and an output of the input's size.
 
 #include "elsa/core/Shape.h"
 
@@ -78,6 +78,15 @@ struct NarrowArrays {
     float* scratch;
 };
 
+/// A transposed convolution that doubles the size, between channels-last tensors. Rows have at least 8 coarse pixels.
+struct DoublingArrays {
+    Image coarseImage;
+    Index channels, filters;
+    float* coarse = nullptr;
+    float* fine = nullptr;
+    float* scratch = nullptr;
+};
+
 /// The kernels for one instruction set.
 struct Kernels {
     Index lanes;
@@ -94,6 +103,12 @@ struct Kernels {
     /// The gradient of the weights of `widen`, if the wide tensor is its output's. Also each wide channel's sum, if
     /// that is wanted.
     void (*correlate)(const NarrowArrays& arrays, Index threads, float* weightGradient, float* wideSums);
+
+    Index (*doublingScratch)(const DoublingArrays& arrays, Index threads);
+    /// The forward pass, the data gradient with the mask of `Group`, and the parameters' gradients.
+    void (*doubleSize)(const DoublingArrays& arrays, const float* weights, const Epilogue& epilogue);
+    void (*halveSize)(const DoublingArrays& arrays, const float* weights, const float* mask);
+    void (*doublingGradients)(const DoublingArrays& arrays, Index threads, float* weightGradient, float* biasGradient);
 };
 
 /// For the best instruction set that this processor has.

@@ -46,12 +46,14 @@ inline void copyWithBorder(const NarrowArrays& arrays, const NarrowShape& shape,
 }
 
 template <int Width>
-HWY_NOINLINE void widenRows(const NarrowArrays& arrays, const NarrowShape& shape, const Epilogue& epilogue, Range rows) {
+HWY_NOINLINE void widenRows(const NarrowArrays& arrays, const NarrowShape& shape, const Epilogue& epilogue,
+                            Range rows) {
     constexpr int pixels = std::min(pixelsAtOnce, (manyRegisters ? 24 : 12) / Width);
     const auto [batch, height, width] = arrays.image;
     const Index size = arrays.filter.size;
     for (Index row = rows.begin; row < rows.end; ++row) {
-        const float* corner = arrays.scratch + shape.weights + row / height * shape.few * shape.plane + row % height * shape.row;
+        const float* corner =
+            arrays.scratch + shape.weights + row / height * shape.few * shape.plane + row % height * shape.row;
         for (Index x = 0; x < width; x += pixels)
             for (Index first = 0; first < shape.many; first += Width * lanes) {
                 Sums<pixels, Width> sums;
@@ -60,7 +62,7 @@ HWY_NOINLINE void widenRows(const NarrowArrays& arrays, const NarrowShape& shape
                 for (Index few = 0; few < shape.few; ++few)
                     for (Index dy = 0; dy < size; ++dy)
                         for (Index dx = 0; dx < size; ++dx, vectors += shape.many)
-                            sums.template add<1>(corner + few * shape.plane + dy * shape.row + x + dx, vectors);
+                            sums.add(corner + few * shape.plane + dy * shape.row + x + dx, 1, vectors);
                 HWY_UNROLL(4)
                 for (int j = 0; j < Width; ++j) {
                     const Group group = arrays.wide[first / lanes + j];
@@ -86,8 +88,8 @@ inline void widen(const NarrowArrays& arrays, const float* weights, const Epilog
 
 /// `Pixels` adjacent outputs of one narrow channel, from the taps in `columns`.
 template <int Pixels>
-HWY_INLINE void narrowPixels(const NarrowArrays& arrays, const NarrowShape& shape, const float* packed, Index sample, Index y,
-                             Index x, Range columns, float* results) {
+HWY_INLINE void narrowPixels(const NarrowArrays& arrays, const NarrowShape& shape, const float* packed, Index sample,
+                             Index y, Index x, Range columns, float* results) {
     const auto [batch, height, width] = arrays.image;
     const Index size = arrays.filter.size;
     Vector sums[Pixels] = {};
@@ -95,7 +97,8 @@ HWY_INLINE void narrowPixels(const NarrowArrays& arrays, const NarrowShape& shap
         for (Index dx = columns.begin; dx < columns.end; ++dx) {
             const float* weights = packed + (dy * size + dx) * shape.many;
             for (const Group& group : arrays.wide) {
-                const float* values = group.data + sample * group.sample + ((y + dy - shape.margin) * width + x + dx - shape.margin) * group.pixel;
+                const float* values = group.data + sample * group.sample +
+                                      ((y + dy - shape.margin) * width + x + dx - shape.margin) * group.pixel;
                 const Vector weight = hn::LoadU(d, weights);
                 for (int i = 0; i < Pixels; ++i)
                     sums[i] = hn::MulAdd(hn::LoadU(d, values + i * group.pixel), weight, sums[i]);
@@ -121,8 +124,10 @@ inline void narrow(const NarrowArrays& arrays, const float* weights, const Epilo
                     if (inside)
                         narrowPixels<8>(arrays, shape, packed, sample, y, x, {0, size}, results + x);
                     else
-                        narrowPixels<1>(arrays, shape, packed, sample, y, x,
-                                        {std::max<Index>(shape.margin - x, 0), std::min(size, width + shape.margin - x)}, results + x);
+                        narrowPixels<1>(
+                            arrays, shape, packed, sample, y, x,
+                            {std::max<Index>(shape.margin - x, 0), std::min(size, width + shape.margin - x)},
+                            results + x);
                     x += inside ? 8 : 1;
                 }
                 const float bias = epilogue.bias != nullptr ? epilogue.bias[few] : 0;
@@ -134,7 +139,8 @@ inline void narrow(const NarrowArrays& arrays, const float* weights, const Epilo
 
 /// Adds the products of some rows to `totals`.
 template <int Size>
-HWY_NOINLINE void correlateRows(const NarrowArrays& arrays, const NarrowShape& shape, const float* planes, Range rows, float* totals) {
+HWY_NOINLINE void correlateRows(const NarrowArrays& arrays, const NarrowShape& shape, const float* planes, Range rows,
+                                float* totals) {
     const auto [batch, height, width] = arrays.image;
     for (Index row = rows.begin; row < rows.end; ++row)
         for (Index first = 0; first < shape.many; first += lanes) {
@@ -145,14 +151,16 @@ HWY_NOINLINE void correlateRows(const NarrowArrays& arrays, const NarrowShape& s
                 hn::StoreU(hn::Add(hn::LoadU(d, total), sum), d, total);
             };
             for (Index few = 0; few < shape.few; ++few) {
-                const float* corner = planes + (row / height * shape.few + few) * shape.plane + row % height * shape.row;
+                const float* corner =
+                    planes + (row / height * shape.few + few) * shape.plane + row % height * shape.row;
                 Vector sums[Size * Size] = {};
                 Vector plain = hn::Zero(d);
                 for (Index x = 0; x < width; ++x) {
                     const Vector value = hn::LoadU(d, values + x * group.pixel);
                     plain = hn::Add(plain, value);
                     for (int tap = 0; tap < Size * Size; ++tap)
-                        sums[tap] = hn::MulAdd(hn::Set(d, corner[tap / Size * shape.row + x + tap % Size]), value, sums[tap]);
+                        sums[tap] =
+                            hn::MulAdd(hn::Set(d, corner[tap / Size * shape.row + x + tap % Size]), value, sums[tap]);
                 }
                 for (int tap = 0; tap < Size * Size; ++tap)
                     addTo(few * shape.taps + tap, sums[tap]);

@@ -47,15 +47,14 @@ struct Sums {
                 hn::StoreU(values[i][j], d, to + (i * Width + j) * lanes);
     }
 
-    /// Adds the outer product of numbers that lie `Stride` apart and of adjacent vectors.
-    template <Index Stride>
-    HWY_INLINE void add(const float* numbers, const float* vectors) {
+    /// Adds the outer product of numbers that lie `stride` apart and of adjacent vectors.
+    HWY_INLINE void add(const float* numbers, Index stride, const float* vectors) {
         Vector row[Width];
         for (int j = 0; j < Width; ++j)
             row[j] = hn::LoadU(d, vectors + j * lanes);
         HWY_UNROLL(16)
         for (int i = 0; i < Rows; ++i) {
-            const Vector number = hn::Set(d, numbers[i * Stride]);
+            const Vector number = hn::Set(d, numbers[i * stride]);
             for (int j = 0; j < Width; ++j)
                 values[i][j] = hn::MulAdd(number, row[j], values[i][j]);
         }

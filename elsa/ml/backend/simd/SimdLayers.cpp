@@ -13,21 +13,30 @@ namespace {
 using namespace simd;
 using Values = std::vector<Value>;
 
-enum class Kind { Other, Winograd, Widening, Narrowing };
+enum class Kind { Other, Winograd, Widening, Narrowing, Doubling };
 
 Kind kindOf(const Operation& op) {
     if (!op.is<ConvolutionSpec>() || op.outputShape.size() != 4)
         return Kind::Other;
     const auto& spec = op.as<ConvolutionSpec>();
     const Index size = spec.window.kernel[0];
+    const Index lanes = kernels().lanes;
+    const auto doubles = [](const WindowAxis& axis) {
+        return axis.kernel == 2 && axis.stride == 2 && axis.dilation == 1 && axis.before == 0 && axis.after == 0;
+    };
+    if (spec.transposed && spec.options.groups == 1 && std::ranges::all_of(spec.axes(op.outputShape), doubles))
+        return op.parameters[0].shape[0] % lanes == 0 && 2 * spec.filters % lanes == 0 && op.outputShape[3] >= 16
+                   ? Kind::Doubling
+                   : Kind::Other;
+
     const auto keepsSize = [&](const WindowAxis& axis) {
-        return axis.kernel == size && axis.stride == 1 && axis.dilation == 1 && axis.before == size / 2 && axis.after == size / 2;
+        return axis.kernel == size && axis.stride == 1 && axis.dilation == 1 && axis.before == size / 2 &&
+               axis.after == size / 2;
     };
     if (spec.transposed || spec.options.groups != 1 || (size != 1 && size != 3) ||
         !std::ranges::all_of(spec.axes(op.outputShape), keepsSize))
         return Kind::Other;
 
-    const Index lanes = kernels().lanes;
     const Index inputs = op.parameters[0].shape[1];
     const Index outputs = op.outputShape[1];
     if (inputs < std::min<Index>(outputs, 8) && outputs % lanes == 0)
@@ -36,13 +45,15 @@ Kind kindOf(const Operation& op) {
         return Kind::Narrowing;
     // On a few pixels, transforming the weights would cost more than it saves.
     const bool pays = op.outputShape[0] * imageSize(op.outputShape) >= 64 && inputs * outputs <= 1 << 22;
-    return op.winograd && pays && size == 3 && inputs % lanes == 0 && outputs % lanes == 0 ? Kind::Winograd : Kind::Other;
+    return op.winograd && pays && size == 3 && inputs % lanes == 0 && outputs % lanes == 0 ? Kind::Winograd
+                                                                                           : Kind::Other;
 }
 
 /// Tensors as one list of groups, which gets its addresses anew in each run.
 class Groups {
 public:
-    explicit Groups(Values tensors, Values masks = {}) : tensors_(std::move(tensors)), masks_(std::move(masks)), lanes_(kernels().lanes) {
+    explicit Groups(Values tensors, Values masks = {})
+        : tensors_(std::move(tensors)), masks_(std::move(masks)), lanes_(kernels().lanes) {
         masks_.resize(tensors_.size());
     }
 
@@ -51,12 +62,14 @@ public:
         for (std::size_t i = 0; i < tensors_.size(); ++i) {
             const Shape& shape = tensors_[i].shape;
             // With one pixel, plain order is channels-last.
-            const Layout layout{shape[0], shape[1], shape[2] * shape[3], tensors_[i].block == plain ? shape[1] : tensors_[i].block};
+            const Layout layout{shape[0], shape[1], shape[2] * shape[3],
+                                tensors_[i].block == plain ? shape[1] : tensors_[i].block};
             float* data = frame[tensors_[i]];
             const float* mask = frame[masks_[i]];
             for (Index channel = 0; channel < layout.channels; channel += lanes_) {
                 const Index offset = layout.offset(0, channel, 0);
-                groups_.push_back({data + offset, layout.block, layout.channels * layout.points, mask != nullptr ? mask + offset : nullptr});
+                groups_.push_back({data + offset, layout.block, layout.channels * layout.points,
+                                   mask != nullptr ? mask + offset : nullptr});
             }
         }
         return groups_;
@@ -85,7 +98,9 @@ protected:
     Value grouped(Stream& stream, const Value& value) const {
         return value.block % kernels_->lanes == 0 ? value : stream.as(value, value.shape[1]);
     }
-    std::string named(const char* pass, const char* kernel) const { return format("{} ({}:{})", pass, kernel, kernels_->name); }
+    std::string named(const char* pass, const char* kernel) const {
+        return format("{} ({}:{})", pass, kernel, kernels_->name);
+    }
 
     const Kernels* kernels_;
     Image image_;
@@ -105,7 +120,10 @@ public:
         const Value packed = pack(stream, op, plan);
         const Value scratch = stream.tensor({plan.tileParts * plan.channelParts * plan.taskSize});
         Value output = stream.tensor(op.outputShape, op.outputShape[1]);
-        stream.add({named("forward", "winograd"), joined(inputs_, {packed, op.bias()}), {output, scratch}, false,
+        stream.add({named("forward", "winograd"),
+                    joined(inputs_, {packed, op.bias()}),
+                    {output, scratch},
+                    false,
                     [=, run = kernels_->winograd, in = Groups(inputs_), out = Groups({output}), bias = op.bias(),
                      slope = slope_](const Frame& frame) mutable {
                         run(plan, {in.in(frame), out.in(frame), frame[packed], {frame[bias], slope}, frame[scratch]});
@@ -127,11 +145,19 @@ public:
         const Value ofBias = op.parameterGradient(1);
         const Value sums = ofWeight ? stream.tensor({plan.tileParts * plan.sumsSize}) : Value{};
         const Value scratch = stream.tensor({plan.tileParts * plan.channelParts * plan.taskSize});
-        stream.add({named("gradients", "winograd"), joined({gradient, packed}, inputs_), joined(results, {ofWeight, ofBias, sums, scratch}), false,
+        stream.add({named("gradients", "winograd"), joined({gradient, packed}, inputs_),
+                    joined(results, {ofWeight, ofBias, sums, scratch}), false,
                     [=, run = kernels_->winograd, in = Groups({gradient}), out = Groups(results, masks),
                      inputs = Groups(inputs_)](const Frame& frame) mutable {
-                        run(plan, {in.in(frame), out.in(frame), frame[packed], {}, frame[scratch], inputs.in(frame),
-                                   frame[sums], frame[ofWeight], frame[ofBias]});
+                        run(plan, {in.in(frame),
+                                   out.in(frame),
+                                   frame[packed],
+                                   {},
+                                   frame[scratch],
+                                   inputs.in(frame),
+                                   frame[sums],
+                                   frame[ofWeight],
+                                   frame[ofBias]});
                     }});
         results.resize(inputs_.size());
         return results;
@@ -143,7 +169,10 @@ private:
         const bool kept = op.parameterGradients.empty() && !op.training;
         Value packed = stream.bytes(plan.packedSize * sizeof(float), kept ? Storage::Derived : Storage::Arena);
         stream.add(kept ? Phase::Prepare : stream.phase,
-                   {named("transform weights", "winograd"), {op.parameters[0]}, {packed}, false,
+                   {named("transform weights", "winograd"),
+                    {op.parameters[0]},
+                    {packed},
+                    false,
                     [=, run = kernels_->packWinograd, weights = op.parameters[0]](const Frame& frame) {
                         run(plan.filter, frame[weights], frame[packed]);
                     }});
@@ -182,18 +211,26 @@ private:
                         const Value& mask, const Value& weights, const Value& bias, float slope) const {
         const bool widens = filter.inputs < filter.outputs;
         const Value scratch = stream.tensor({kernels_->narrowScratch(image_, filter, 1)});
-        stream.add({named(pass, "narrow"), {from, mask, weights, bias}, {to, scratch}, false,
+        stream.add({named(pass, "narrow"),
+                    {from, mask, weights, bias},
+                    {to, scratch},
+                    false,
                     [=, image = image_, run = widens ? kernels_->widen : kernels_->narrow,
                      wide = Groups({widens ? to : from}, {mask})](const Frame& frame) mutable {
-                        run({image, filter, wide.in(frame), frame[widens ? from : to], frame[scratch]}, frame[weights], {frame[bias], slope});
+                        run({image, filter, wide.in(frame), frame[widens ? from : to], frame[scratch]}, frame[weights],
+                            {frame[bias], slope});
                     }});
     }
 
-    void addParameterGradients(Stream& stream, const Value& gradient, const Value& ofWeight, const Value& ofBias) const {
+    void addParameterGradients(Stream& stream, const Value& gradient, const Value& ofWeight,
+                               const Value& ofBias) const {
         const Filter filter = widens_ ? forward_ : backward_;
         const Value narrow = widens_ ? input_ : gradient;
         const Value scratch = stream.tensor({kernels_->narrowScratch(image_, filter, threads_)});
-        stream.add({named("weight gradient", "narrow"), {input_, gradient}, {ofWeight, ofBias, scratch}, false,
+        stream.add({named("weight gradient", "narrow"),
+                    {input_, gradient},
+                    {ofWeight, ofBias, scratch},
+                    false,
                     [=, image = image_, threads = threads_, run = kernels_->correlate,
                      wide = Groups({widens_ ? gradient : input_})](const Frame& frame) mutable {
                         float* biases = frame[ofBias];
@@ -214,17 +251,71 @@ private:
     Value input_;
 };
 
+class DoublingLayer : public SimdLayer {
+public:
+    explicit DoublingLayer(const Operation& op)
+        : SimdLayer(op),
+          sizes_{{image_.batch, image_.height / 2, image_.width / 2}, op.parameters[0].shape[0], op.outputShape[1]} {}
+
+    Value compileForwardStream(Stream& stream, const Operation& op) override {
+        input_ = stream.as(op.inputs[0], sizes_.channels);
+        Value output = stream.tensor(op.outputShape, sizes_.filters);
+        add(stream, "forward", input_, output, {input_, op.parameters[0], op.bias()}, {output},
+            [run = kernels_->doubleSize, weights = op.parameters[0], bias = op.bias(),
+             slope = slope_](const DoublingArrays& arrays, const Frame& frame) {
+                run(arrays, frame[weights], {frame[bias], slope});
+            });
+        return output;
+    }
+
+    Values compileBackwardStream(Stream& stream, const Operation& op, const Value& given) override {
+        const Value gradient = stream.as(given, sizes_.filters);
+        if (const Value ofWeight = op.parameterGradient(0))
+            add(stream, "weight gradient", input_, gradient, {input_, gradient}, op.parameterGradients,
+                [=, run = kernels_->doublingGradients, threads = threads_,
+                 ofBias = op.parameterGradient(1)](const DoublingArrays& arrays, const Frame& frame) {
+                    run(arrays, threads, frame[ofWeight], frame[ofBias]);
+                });
+        if (!op.wantsGradient[0])
+            return {{}};
+        const Value result = stream.like(input_);
+        const Value mask = op.masksGradient[0] ? input_ : Value{};
+        add(stream, "data gradient", result, gradient, {gradient, op.parameters[0], mask}, {result},
+            [=, run = kernels_->halveSize, weights = op.parameters[0]](
+                const DoublingArrays& arrays, const Frame& frame) { run(arrays, frame[weights], frame[mask]); });
+        return {result};
+    }
+
+private:
+    template <class Run>
+    void add(Stream& stream, const char* pass, const Value& coarse, const Value& fine, const Values& reads,
+             const Values& writes, const Run& run) const {
+        const Value scratch = stream.tensor({kernels_->doublingScratch(sizes_, threads_)});
+        stream.add(
+            {named(pass, "doubling"), reads, joined(writes, {scratch}), false, [=, sizes = sizes_](const Frame& frame) {
+                 run({sizes.coarseImage, sizes.channels, sizes.filters, frame[coarse], frame[fine], frame[scratch]},
+                     frame);
+             }});
+    }
+
+    DoublingArrays sizes_;
+    Value input_;
+};
+
 } // namespace
 
 BackendLayerPointer<float> makeSimdLayer(const Operation& op) {
     const Kind kind = kindOf(op);
     if (kind == Kind::Winograd)
         return std::make_unique<WinogradLayer>(op);
+    if (kind == Kind::Doubling)
+        return std::make_unique<DoublingLayer>(op);
     return kind == Kind::Other ? nullptr : std::make_unique<NarrowLayer>(op);
 }
 
 bool simdCanFuse(const Activation& activation) {
-    return activation.kind() == Activation::Relu || (activation.kind() == Activation::LeakyRelu && activation.alpha() <= 1);
+    return activation.kind() == Activation::Relu ||
+           (activation.kind() == Activation::LeakyRelu && activation.alpha() <= 1);
 }
 
 bool simdTakesParts(const Operation& op, const std::vector<Value>& parts) {
@@ -233,7 +324,7 @@ bool simdTakesParts(const Operation& op, const std::vector<Value>& parts) {
 }
 
 bool simdMasks(const Operation& op) {
-    return kindOf(op) == Kind::Winograd || kindOf(op) == Kind::Narrowing;
+    return kindOf(op) != Kind::Other && kindOf(op) != Kind::Widening;
 }
 
 } // namespace elsa::ml::detail

@@ -23,8 +23,12 @@ struct InputTransform {
     static HWY_INLINE Line<6> apply(const Line<6>& x) {
         const Vector evenA = mix(-2, x[2], x[4]), oddA = mix(-2, x[1], x[3]);
         const Vector evenB = mix(-0.5, x[2], x[4]), oddB = mix(-0.5, x[1], x[3]);
-        return {mix(-2.5, x[2], hn::Add(x[0], x[4])), mix(pointA, oddA, evenA), mix(-pointA, oddA, evenA),
-                mix(pointB, oddB, evenB), mix(-pointB, oddB, evenB), mix(-2.5, x[3], hn::Add(x[1], x[5]))};
+        return {mix(-2.5, x[2], hn::Add(x[0], x[4])),
+                mix(pointA, oddA, evenA),
+                mix(-pointA, oddA, evenA),
+                mix(pointB, oddB, evenB),
+                mix(-pointB, oddB, evenB),
+                mix(-2.5, x[3], hn::Add(x[1], x[5]))};
     }
 };
 
@@ -45,7 +49,12 @@ struct OutputTransposed {
     static HWY_INLINE Line<6> apply(const Line<4>& y) {
         const Vector evenA = mix(0.5, y[2], y[0]), oddA = mix(0.5, y[3], y[1]);
         const Vector evenB = mix(2, y[2], y[0]), oddB = mix(2, y[3], y[1]);
-        return {y[0], mix(pointA, oddA, evenA), mix(-pointA, oddA, evenA), mix(pointB, oddB, evenB), mix(-pointB, oddB, evenB), y[3]};
+        return {y[0],
+                mix(pointA, oddA, evenA),
+                mix(-pointA, oddA, evenA),
+                mix(pointB, oddB, evenB),
+                mix(-pointB, oddB, evenB),
+                y[3]};
     }
 };
 
@@ -55,7 +64,12 @@ struct WeightTransform {
     static HWY_INLINE Line<6> apply(const Line<3>& g) {
         const Vector evenA = times(-2.0F / 3, mix(0.5, g[2], g[0]));
         const Vector evenB = times(1.0F / 6, mix(2, g[2], g[0]));
-        return {g[0], mix(-2 * pointA / 3, g[1], evenA), mix(2 * pointA / 3, g[1], evenA), mix(pointB / 6, g[1], evenB), mix(-pointB / 6, g[1], evenB), g[2]};
+        return {g[0],
+                mix(-2 * pointA / 3, g[1], evenA),
+                mix(2 * pointA / 3, g[1], evenA),
+                mix(pointB / 6, g[1], evenB),
+                mix(-pointB / 6, g[1], evenB),
+                g[2]};
     }
 };
 

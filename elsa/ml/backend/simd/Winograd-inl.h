@@ -65,7 +65,8 @@ inline void packWinograd(const Filter& filter, const float* weights, float* pack
     forEachWeightVector(filter, [&](Index input, Index output, Index offset) HWY_ATTR {
         const auto offsets = hn::Mul(hn::Iota(di, 0), hn::Set(di, apart));
         transformTile<WeightTransform>(
-            [&](int y, int x) HWY_ATTR { return hn::GatherIndex(d, weights + filter.at(input, output, 3 * y + x), offsets); },
+            [&](int y, int x)
+                HWY_ATTR { return hn::GatherIndex(d, weights + filter.at(input, output, 3 * y + x), offsets); },
             [&](int y, int x, Vector value) HWY_ATTR { hn::StoreU(value, d, packed + offset + (6 * y + x) * plane); });
     });
 }
@@ -81,7 +82,8 @@ inline void unpackGradients(const WinogradPlan& plan, const WinogradArrays& arra
                 sum = hn::Add(sum, hn::LoadU(d, arrays.sums + part * plan.sumsSize + offset + (6 * y + x) * plane));
             return sum;
         };
-        transformTile<WeightTransposed>(total, [&](int y, int x, Vector value) HWY_ATTR { hn::Store(value, d, taps[3 * y + x]); });
+        transformTile<WeightTransposed>(total, [&](int y, int x, Vector value)
+                                                   HWY_ATTR { hn::Store(value, d, taps[3 * y + x]); });
         // A backward filter has its outputs side by side, each with its taps reversed.
         float* target = arrays.weightGradient + filter.at(input, output, 8);
         for (Index lane = 0; lane < lanes; ++lane)
@@ -114,13 +116,18 @@ public:
         const Index across = ceilDiv(image_.width, 4);
         const Index down = ceilDiv(image_.height, 4);
         Tile next{all_.begin / across / down, all_.begin / across % down * 4, all_.begin % across * 4};
-        for (Index first = all_.begin; first < all_.end; first += plan_.block) {
-            count_ = std::min(plan_.block, all_.end - first);
-            for (Index t = 0; t < count_; ++t) {
-                tiles_[t] = next;
+        const auto listNextBlock = [&] {
+            for (Index t = 0; t < plan_.block; ++t) {
+                tiles_[plan_.block + t] = next;
                 if (next.x += 4; next.x >= image_.width)
                     next = next.y + 4 < image_.height ? Tile{next.sample, next.y + 4, 0} : Tile{next.sample + 1, 0, 0};
             }
+        };
+        listNextBlock();
+        for (Index first = all_.begin; first < all_.end; first += plan_.block) {
+            count_ = std::min(plan_.block, all_.end - first);
+            std::copy_n(&tiles_[plan_.block], plan_.block, tiles_.begin());
+            listNextBlock();
             biasSums != nullptr ? transformInputs<true>(biasSums) : transformInputs<false>(nullptr);
             for (Index index = chunks_.begin; index < chunks_.end; ++index) {
                 if (sums_ != nullptr) {
@@ -128,7 +135,7 @@ public:
                     correlate(sums_ + index * 36 * packedPlane_, first > all_.begin);
                 }
                 if (!arrays_.outputs.empty()) {
-                    multiply(arrays_.packed + index * 36 * packedPlane_);
+                    multiply(index);
                     transformOutputs(index);
                 }
             }
@@ -151,7 +158,9 @@ private:
         const Index height = image_.height;
         const Index width = image_.width;
         const Index corner = tile.sample * group.sample + (top * width + left) * group.pixel;
-        const auto offset = [corner, row = width * group.pixel, pixel = group.pixel](int y, int x) { return corner + y * row + x * pixel; };
+        const auto offset = [corner, row = width * group.pixel, pixel = group.pixel](int y, int x) {
+            return corner + y * row + x * pixel;
+        };
         if (top >= 0 && left >= 0 && tile.y + 4 + margin <= height && tile.x + 4 + margin <= width)
             work(offset, [](int, int) { return true; });
         else
@@ -176,7 +185,9 @@ private:
                             sum = hn::Add(sum, value);
                         return value;
                     };
-                    transformTile<InputTransform>(load, [&](int y, int x, Vector value) HWY_ATTR { hn::StoreU(value, d, target + (6 * y + x) * plane); });
+                    transformTile<InputTransform>(load, [&](int y, int x, Vector value) HWY_ATTR {
+                        hn::StoreU(value, d, target + (6 * y + x) * plane);
+                    });
                 });
                 if constexpr (Summed)
                     hn::StoreU(hn::Add(hn::LoadU(d, biasSums + g * lanes), sum), d, biasSums + g * lanes);
@@ -192,8 +203,10 @@ private:
                 float* target = products_ + t * chunk + j * lanes;
                 onSquare(group, tiles_[t], 0, [&](auto offset, auto has) HWY_ATTR {
                     transformTile<OutputTransposed>(
-                        [&](int y, int x) HWY_ATTR { return has(y, x) ? hn::LoadU(d, data + offset(y, x)) : hn::Zero(d); },
-                        [&](int y, int x, Vector value) HWY_ATTR { hn::StoreU(value, d, target + (6 * y + x) * plane); });
+                        [&](int y, int x)
+                            HWY_ATTR { return has(y, x) ? hn::LoadU(d, data + offset(y, x)) : hn::Zero(d); },
+                        [&](int y, int x, Vector value)
+                            HWY_ATTR { hn::StoreU(value, d, target + (6 * y + x) * plane); });
                 });
             }
     }
@@ -206,7 +219,8 @@ private:
                 const Finisher finisher(group, arrays_.epilogue, index * chunk + j * lanes);
                 const float* source = products_ + t * chunk + j * lanes;
                 onSquare(group, tiles_[t], 0, [&](auto offset, auto has) HWY_ATTR {
-                    transformTile<OutputTransform>([&](int y, int x) HWY_ATTR { return hn::LoadU(d, source + (6 * y + x) * plane); },
+                    transformTile<OutputTransform>([&](int y, int x)
+                                                       HWY_ATTR { return hn::LoadU(d, source + (6 * y + x) * plane); },
                                                    [&](int y, int x, Vector value) HWY_ATTR {
                                                        if (has(y, x))
                                                            finisher.store(value, offset(y, x));
@@ -215,12 +229,33 @@ private:
             }
     }
 
+    /// Asks for the pixel `point` (of 16) of some tiles, `shift` pixels down and right. No address is dereferenced.
+    HWY_INLINE void prefetch(std::span<const Group> groups, Range tiles, Index point, Index shift) const {
+        const Index within = (point / 4 + shift) * image_.width + point % 4 + shift;
+        for (const Group& group : groups)
+            for (Index t = tiles.begin; t < tiles.end; ++t) {
+                const Index offset =
+                    tiles_[t].sample * group.sample + (tiles_[t].y * image_.width + tiles_[t].x + within) * group.pixel;
+                __builtin_prefetch(group.data + offset, 0, 2);
+            }
+    }
+
+    /// The products leave the memory idle, so they fetch what the transforms after them will touch.
     /// The rows after a short block's last tile are computed too, from stale values, and never read.
-    HWY_NOINLINE void multiply(const float* packed) const {
+    HWY_NOINLINE void multiply(Index index) const {
+        const float* packed = arrays_.packed + index * 36 * packedPlane_;
+        // Tensors that fit the last cache gain nothing from it.
+        const bool large = tileCount(image_) * (plan_.filter.inputs + plan_.filter.outputs) > 1 << 18;
+        const Range share = shareOf(groups_, index - chunks_.begin, chunks_.size());
         constexpr int rows = std::min<int>(tileRows, (manyRegisters ? 24 : 12) / Width);
         const Index groupStride = plan_.block * lanes;
         for (Index point = 0; point < 36; ++point)
             for (Index t = 0; t < count_; t += rows) {
+                const Range next{plan_.block + t, plan_.block + t + rows};
+                if (large && point < 16)
+                    prefetch(arrays_.outputs.subspan(index * Width, Width), {t, t + rows}, point, 0);
+                else if (large && point < 32)
+                    prefetch(arrays_.inputs.subspan(share.begin, share.size()), next, point - 16, 1);
                 Sums<rows, Width> sums;
                 sums.clear();
                 const float* numbers = inputs_ + point * inputPlane_ + t * lanes;
@@ -228,7 +263,7 @@ private:
                 for (Index g = 0; g < groups_; ++g, numbers += groupStride) {
                     HWY_UNROLL(2)
                     for (Index lane = 0; lane < lanes; ++lane, vectors += chunk)
-                        sums.template add<lanes>(numbers + lane, vectors);
+                        sums.add(numbers + lane, lanes, vectors);
                 }
                 sums.store(products_ + point * chunkPlane_ + t * chunk);
             }
@@ -241,10 +276,11 @@ private:
                 float* total = totals + point * packedPlane_ + input * chunk;
                 Sums<rows, Width> sums;
                 started ? sums.load(total) : sums.clear();
-                const float* numbers = inputs_ + point * inputPlane_ + input / lanes * plan_.block * lanes + input % lanes;
+                const float* numbers =
+                    inputs_ + point * inputPlane_ + input / lanes * plan_.block * lanes + input % lanes;
                 const float* vectors = products_ + point * chunkPlane_;
                 for (Index t = 0; t < count_; ++t)
-                    sums.template add<1>(numbers + t * lanes, vectors + t * chunk);
+                    sums.add(numbers + t * lanes, 1, vectors + t * chunk);
                 sums.store(total);
             }
     }
@@ -257,7 +293,8 @@ private:
     float* products_;
     float* sums_;
     Range chunks_, all_;
-    std::array<Tile, maxBlock> tiles_{};
+    /// Of this block, and of the next.
+    std::array<Tile, 2 * maxBlock> tiles_{};
     Index count_ = 0;
 };
 
