@@ -15,7 +15,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN elsa ${sources})
 target_link_libraries(_core PRIVATE elsa_cli)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
-add_custom_command(OUTPUT ${package}/_core/__init__.pyi ${package}/_core/ml.pyi
+add_custom_command(OUTPUT ${package}/_core/__init__.pyi ${package}/_core/ml.pyi ${package}/_core/tomography.pyi
     COMMAND ${Python_EXECUTABLE} -B -m nanobind.stubgen -q -i ${CMAKE_CURRENT_BINARY_DIR} -m elsa._core -r -O ${package}
         -p ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
     DEPENDS _core stub_patterns.txt)

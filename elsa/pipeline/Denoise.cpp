@@ -125,7 +125,9 @@ private:
             options_.time ? Index{1} << 30 : options_.steps.value_or(defaultSteps(elementCount(job_.report().shape)));
         if (options_.time)
             info("training for {}", formatDuration(*options_.time));
-        model_.compile(ml::MeanSquaredError(), defaultOptimizer(options_.model.empty()));
+        model_.compile(
+            ml::MeanSquaredError(),
+            defaultOptimizer(options_.time ? *options_.time * usualStepsPerSecond : steps, options_.model.empty()));
 
         // The first step compiles, so the ones after it tell how long the rest will take.
         constexpr Index timed = 10;

@@ -34,13 +34,16 @@ struct ShapeTuple {
     Shape sizes;
 };
 
+/// A list of doubles that type checkers know may be an array.
+struct Doubles : std::vector<double> {};
+
 /// A Python object that any thread may copy and drop, with or without the interpreter's lock.
 using SharedObject = std::shared_ptr<nb::object>;
 SharedObject share(nb::object object);
 
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
-void bindHost(nb::module_& module);
+void bindHost(nb::module_& internal, nb::module_& module);
 void bindScans(nb::module_& module);
 void bindOperators(nb::module_& module);
 void bindJobs(nb::module_& module);
@@ -69,6 +72,11 @@ struct type_caster<elsa::python::Array> {
     static handle from_cpp(Value values, rv_policy /*policy*/, cleanup_list* /*cleanup*/) {
         return elsa::python::fromArray(std::move(values)).release();
     }
+};
+
+template <>
+struct type_caster<elsa::python::Doubles> : list_caster<elsa::python::Doubles, double> {
+    static constexpr auto Name = const_name("ArrayLike");
 };
 
 /// One array, or a list or tuple of things that have a shape. None is no array.

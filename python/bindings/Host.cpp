@@ -88,15 +88,17 @@ struct Threads {
 
 } // namespace
 
-void bindHost(nb::module_& module) {
+void bindHost(nb::module_& internal, nb::module_& module) {
     nb::register_exception_translator(translate);
-    module.def("_connect", connect).def("_disconnect", disconnect).def("_run_command", runCommand);
+    internal.def("connect", connect).def("disconnect", disconnect).def("run_command", runCommand);
     module.def("version", version, "The library's version.");
     module.def("thread_count", threadCount, "How many threads the calling thread's work is spread over.");
     nb::class_<Threads>(module, "ThreadLimit", "Sets the calling thread's number of threads, in a `with` block.")
         .def(nb::init<int>(), "threads"_a)
         .def("__enter__", [](Threads& self) { self.limit = std::make_shared<ThreadLimit>(self.count); })
-        .def("__exit__", [](Threads& self, const nb::args&) { self.limit.reset(); });
+        .def(
+            "__exit__", [](Threads& self, const nb::args&) { self.limit.reset(); },
+            nb::sig("def __exit__(self, *args: object) -> None"));
 }
 
 } // namespace elsa::python

@@ -33,11 +33,12 @@ NB_MODULE(_core, module) { // NOLINT: the macro's own code
     // Objects that a user's callback keeps in a cycle are still alive at exit, which is no fault.
     nb::set_leak_warnings(false);
     nb::module_ ml = module.def_submodule("ml");
-    bindHost(module);
+    nb::module_ tomography = module.def_submodule("tomography");
+    bindHost(module, tomography);
     bindLayers(ml);
     bindTraining(ml);
     bindModel(ml);
-    bindScans(module);
-    bindOperators(module);
-    bindJobs(module);
+    bindScans(tomography);
+    bindOperators(tomography);
+    bindJobs(tomography);
 }

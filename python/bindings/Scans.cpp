@@ -26,7 +26,7 @@ void bindScan(nb::module_& module) {
     nb::class_<Scan>(module, "Scan", "What a scanner measured. Angles are in radians, and the pixel size in mm.")
         .def(
             "__init__",
-            [](Scan* self, const Array& projections, const std::vector<double>& angles, const MaybeArray& flats,
+            [](Scan* self, const Array& projections, const Doubles& angles, const MaybeArray& flats,
                const MaybeArray& darks, std::optional<double> pixelSize) {
                 const auto frames = [](const MaybeArray& array) {
                     if (array && array->rank() == 2)
@@ -109,7 +109,7 @@ void bindSteps(nb::module_& module) {
         Unlocked(), "The scan after flat and dark correction and the logarithm. It is finite everywhere.");
     module.def(
         "find_center",
-        [](const Array& lines, const std::vector<double>& angles) {
+        [](const Array& lines, const Doubles& angles) {
             const CenterEstimate found = findCenter(lines, angles);
             return std::pair{found.center, found.uncertainty};
         },
@@ -132,7 +132,7 @@ void bindScans(nb::module_& module) {
                              "The point (x, y) lands in the column center + (x cos θ + y sin θ) / pixel_size.")
         .def(
             "__init__",
-            [](ParallelBeam* self, const std::vector<double>& angles, Index columns, double pixelSize,
+            [](ParallelBeam* self, const Doubles& angles, Index columns, double pixelSize,
                std::optional<double> center) { new (self) ParallelBeam(angles, columns, {pixelSize, center}); },
             "angles"_a, "columns"_a, "pixel_size"_a = 1.0, "center"_a = nb::none())
         .def_prop_ro(

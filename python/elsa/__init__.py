@@ -7,16 +7,12 @@ The networks are in `elsa.ml`, and the bridge to PyTorch is `elsa.torch`.
 """
 
 import importlib
-import sys
 from types import ModuleType
 
 from . import _messages
-from ._core import *
+from . import ml as ml
+from ._core.tomography import *
 from ._messages import set_progress as set_progress
-
-# The star above brings the compiled `ml` along, which the package of that name replaces.
-sys.modules[__name__].__dict__.pop("ml")
-from . import ml as ml  # noqa: E402
 
 __version__ = version()  # noqa: F405
 _messages.connect()

@@ -7,7 +7,7 @@ from . import _core
 
 
 def main() -> int:
-    return _core._run_command([os.fsencode(word) for word in sys.argv])  # type: ignore[attr-defined]
+    return _core.run_command([os.fsencode(word) for word in sys.argv])
 
 
 if __name__ == "__main__":

@@ -34,5 +34,5 @@ def _log(level: int, message: str) -> None:
 
 
 def connect() -> None:
-    _core._connect(_log, _show_status)  # type: ignore[attr-defined]
-    atexit.register(_core._disconnect)  # type: ignore[attr-defined]
+    _core.connect(_log, _show_status)
+    atexit.register(_core.disconnect)

@@ -18,4 +18,4 @@ def as_float32(value: Any) -> FloatArray:
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected an array of real numbers, got {type(value).__name__} of {array.dtype}")
-    return np.require(array, np.float32, "CA")
+    return np.require(array, np.float32, ["C", "A"])

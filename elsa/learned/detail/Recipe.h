@@ -11,8 +11,11 @@ Noise2InverseOptions defaultSampling(Index slices);
 
 ml::Model<float> defaultDenoiser(Index channels, const ml::ModelOptions& options);
 
-/// `fresh`: whether the network is untrained.
-ml::Optimizer defaultOptimizer(bool fresh);
+/// For a run of about so many steps. `fresh`: whether the network is untrained.
+ml::Optimizer defaultOptimizer(double steps, bool fresh);
+
+/// What a time limit is taken to be worth, to choose the learning rate by.
+inline constexpr double usualStepsPerSecond = 400;
 
 Index defaultSteps(Index voxels);
 

@@ -50,7 +50,7 @@ void applyUpdate(const UpdateRule& rule, const UpdateValues& values, const StepS
             // A copy of its own, which the stores below cannot alias.
             const Update<T> update(rule, state);
             const Index end = range.begin + part.end;
-            if (rule.kind == UpdateRule::Sgd) {
+            if (rule.kind == UpdateRule::Sgd) { // NOLINT(bugprone-branch-clone): it cannot see into the loops
 #pragma omp simd
                 for (Index i = range.begin + part.begin; i < end; ++i)
                     update.sgd(weights[i], gradients[i], first[i]);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <set>
 
 namespace elsa::ml::detail {
@@ -20,8 +21,8 @@ std::vector<const Node*> order(const std::vector<Tensor>& inputs, const std::vec
     }
     std::set<const Node*> seen;
     std::vector<std::pair<const Node*, bool>> pending;
-    for (auto output = outputs.rbegin(); output != outputs.rend(); ++output)
-        pending.emplace_back(output->node().get(), false);
+    for (const Tensor& output : std::views::reverse(outputs))
+        pending.emplace_back(output.node().get(), false);
     while (!pending.empty()) {
         const auto [node, inputsDone] = pending.back();
         pending.pop_back();
@@ -32,8 +33,8 @@ std::vector<const Node*> order(const std::vector<Tensor>& inputs, const std::vec
                 fail("Model: the outputs depend on an {} of shape {} that is not among the inputs",
                      describe("Input", node->inputName), toString(node->shape));
             pending.emplace_back(node, true);
-            for (auto input = node->inputs.rbegin(); input != node->inputs.rend(); ++input)
-                pending.emplace_back(input->get(), false);
+            for (const auto& input : std::views::reverse(node->inputs))
+                pending.emplace_back(input.get(), false);
         }
     }
     for (const Node* input : listed)

@@ -3,8 +3,6 @@
 #include "elsa/core/Error.h"
 #include "elsa/core/detail/Files.h"
 
-#include <cstring>
-
 namespace elsa::ml::detail::onnx {
 namespace {
 
@@ -82,8 +80,7 @@ std::vector<T> MessageReader::numbers(FieldNumber number) const {
             if constexpr (std::is_integral_v<T>)
                 values.push_back(static_cast<T>(takeVarint(payload)));
             else
-                std::memcpy(&values.emplace_back(), take(payload, sizeof(T)).data(),
-                            sizeof(T)); // NOLINT(*-stringview-*)
+                take(payload, sizeof(T)).copy(reinterpret_cast<char*>(&values.emplace_back()), sizeof(T));
         }
     return values;
 }

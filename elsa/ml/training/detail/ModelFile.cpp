@@ -155,9 +155,11 @@ std::string encodeModel(ModelState<T>& model, bool checkpoint) {
         metadata["training"] = dumpJson(toJson(*model.training));
     std::map<std::string, DataContainer<T>> tensors;
     for (const auto& [name, storage, slot] :
-         storedTensors(model.graph(), checkpoint ? model.network.settings().update.moments() : 0))
-        if (!allFinite(tensors[name] = model.read(slot, storage)))
+         storedTensors(model.graph(), checkpoint ? model.network.settings().update.moments() : 0)) {
+        tensors[name] = model.read(slot, storage);
+        if (!allFinite(tensors[name]))
             fail<NumericError>("the model is not saved: '{}' holds a value that is not finite", name);
+    }
     return encodeSafetensors(std::move(metadata), tensors);
 }
 

@@ -1,0 +1,205 @@
+"""Measures elsa beside its peers: `./run bench [SECTION ...] [--rounds N] [--threads N]`.
+
+Each side does the same work in a process of its own, in turns, with the same threads, and the results must agree.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from work import NETWORKS, SHARED, prepare_networks
+
+import elsa
+
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass
+class Bench:
+    folder: Path
+    rounds: int
+    threads: int
+    rows: list[tuple[str, str, str, str, float | None]] = field(default_factory=list)
+
+    def environment(self, threads: int | None = None) -> dict[str, str]:
+        count = str(threads or self.threads)
+        cache = str(HERE.parent / "build" / "torch-compile")
+        return os.environ | {"OMP_NUM_THREADS": count, "MKL_NUM_THREADS": count, "TORCHINDUCTOR_CACHE_DIR": cache}
+
+    def measure(self, sides: dict[str, list[str]], threads: int | None = None) -> dict[str, list[dict]]:
+        """Runs functions of work.py in turns."""
+        results: dict[str, list[dict]] = {name: [] for name in sides}
+        for _ in range(self.rounds):
+            for name, arguments in sides.items():
+                command = [sys.executable, "-B", str(HERE / "work.py"), *arguments]
+                output = subprocess.check_output(command, cwd=self.folder, env=self.environment(threads))
+                results[name].append(json.loads(output.splitlines()[-1]))
+        return results
+
+    def add(self, work: str, ours: str, peer: str = "", theirs: str = "", ratio: float | None = None) -> None:
+        self.rows.append((work, ours, peer, theirs, ratio))
+        print(f"| {work} | {ours} | {peer} | {theirs} | {f'{ratio:.1f}×' if ratio else ''} |", flush=True)
+
+    def compare(self, work: str, ours: list[float], peer: str, theirs: list[float], unit: str = "ms") -> None:
+        self.add(
+            work, spread(ours, unit), peer, spread(theirs, unit), statistics.median(theirs) / statistics.median(ours)
+        )
+
+    def require_agreement(self, ours: str, theirs: str, tolerance: float) -> float:
+        """Returns the factor between two saved results."""
+        a, b = (np.load(self.folder / f"{name}.npy").astype(np.float64) for name in (ours, theirs))
+        if not (error := np.linalg.norm(a - b) / np.linalg.norm(b)) < tolerance:
+            sys.exit(f"{ours} and {theirs} differ by {error:.2g}, more than {tolerance}")
+        return float(np.vdot(a, b) / np.vdot(b, b))
+
+
+def spread(values: list[float], unit: str) -> str:
+    middle = statistics.median(values)
+    return f"{middle:.{0 if middle >= 100 else 1}f} {unit} ±{50 * (max(values) - min(values)) / middle:.0f}%"
+
+
+def column(results: list[dict], key: str = "ms") -> list[float]:
+    return [result[key] for result in results]
+
+
+def training(bench: Bench) -> None:
+    prepare_networks(bench.folder)
+    for name, (title, shape) in NETWORKS.items():
+        sides = {mode: ["train_torch", name, mode] for mode in ("eager", "channels-last", "compiled")}
+        results = bench.measure({"elsa": ["train_elsa", name]} | sides)
+        for mode in sides:
+            bench.require_agreement(f"losses-{name}-elsa", f"losses-{name}-{mode}", 1e-2)
+        size = f"{shape[0]}×1×{shape[2]}²"
+        for work, key, unit in (("Training step", "ms", "ms"), ("Peak memory", "memory", "MB")):
+            best = min(sides, key=lambda mode: statistics.median(column(results[mode], key)))  # noqa: B023
+            bench.compare(
+                f"{work}, {title} {size}",
+                column(results["elsa"], key),
+                f"PyTorch, {best}",
+                column(results[best], key),
+                unit,
+            )
+
+
+def inference(bench: Bench) -> None:
+    prepare_networks(bench.folder)
+    for name, (title, _) in NETWORKS.items():
+        results = bench.measure({side: [f"infer_{side}", name] for side in ("elsa", "onnxruntime")})
+        bench.require_agreement(f"output-{name}-elsa", f"output-{name}-onnxruntime", 1e-4)
+        bench.compare(
+            f"Inference, {title} 1×512²", column(results["elsa"]), "ONNX Runtime", column(results["onnxruntime"])
+        )
+
+
+def projectors(bench: Bench) -> None:
+    # The peer's FBP back-projects with Joseph's weights, which leave a faint pattern, so edges differ by a little.
+    for work, title, tolerance in (
+        ("fbp", "FBP", 0.05),
+        ("project", "Projection", 1e-3),
+        ("back_project", "Back-projection", 1e-3),
+    ):
+        stack, one = (["tomography_elsa", work, slices] for slices in ("32", "1"))
+        results = bench.measure({"stack": stack, "one slice": one, "astra": ["tomography_astra", work]})
+        if abs(bench.require_agreement(f"{work}-elsa", f"{work}-astra", tolerance) - 1) > 0.01:
+            sys.exit(f"{work}: the scales differ by more than 1%")
+        for part in ("stack", "one slice"):
+            bench.compare(f"{title} 512², 720 views, {part}", column(results[part]), "ASTRA", column(results["astra"]))
+    large = bench.measure({"large": ["tomography_elsa", "fbp", "16", "2048", "1800"]})["large"]
+    bench.add("FBP 2048², 1800 views, stack", spread(column(large), "ms"))
+
+
+def scaling(bench: Bench) -> None:
+    prepare_networks(bench.folder)
+    for title, work in (
+        ("training U-Net(16, 3)", ["train_elsa", "unet16"]),
+        ("FBP of a stack", ["tomography_elsa", "fbp", "32"]),
+    ):
+        many, one = (column(bench.measure({"elsa": work}, threads)["elsa"]) for threads in (bench.threads, 1))
+        bench.compare(f"{bench.threads} threads, {title}", many, "elsa, 1 thread", one)
+
+
+def denoising(bench: Bench) -> None:
+    for name, center in (("tooth", 296.2), ("foam", 131.25), ("bone", 63.5)):
+        found = elsa.reconstruct(SHARED / "data" / f"{name}.h5", slice_range=(0, 1), return_report=True)[1]["center"]
+        bench.add(f"Centre of {name}.h5", f"{found:.2f}", "the scan's README", str(center))
+        if name != "tooth":
+            denoise(bench, name, center)
+
+
+def denoise(bench: Bench, name: str, center: float) -> None:
+    scan, truth = SHARED / "data" / f"{name}.h5", SHARED / "data" / f"{name}_truth.tif"
+
+    def timed(*command: str | Path) -> tuple[str, float]:
+        start = time.perf_counter()
+        output = subprocess.check_output(command, cwd=bench.folder, env=bench.environment(), text=True)
+        return output, time.perf_counter() - start
+
+    def ours(*flags: str) -> tuple[float, float]:
+        seconds = timed("elsa", "denoise", scan, "-o", "v.npy", "--overwrite", "--quiet", *flags)[1]
+        return elsa.volume_psnr(np.load(bench.folder / "v.npy"), tifffile.imread(truth)), seconds
+
+    output, peer_seconds = timed(sys.executable, "-B", SHARED / "peers" / "baseline.py", scan, truth, str(center))
+    peer_psnr = float(output.split()[0])
+    peer = ("baseline.py", f"{peer_psnr:.2f} dB, {peer_seconds:.1f} s")
+    bench.add(f"{name}.h5 with no flags", "{:.2f} dB, {:.1f} s".format(*ours()), *peer)
+    bench.add(
+        f"{name}.h5 in the peer's time", "{:.2f} dB, {:.1f} s".format(*ours("--time", str(peer_seconds - 1.5))), *peer
+    )
+    for steps in (round(200 * 1.25**i) for i in range(20)):
+        psnr, seconds = ours("--steps", str(steps))
+        if psnr >= peer_psnr:
+            bench.add(f"{name}.h5 to the peer's PSNR", f"{psnr:.2f} dB, {seconds:.1f} s", *peer, peer_seconds / seconds)
+            break
+    first = np.load(bench.folder / "v.npy")
+    ours("--steps", str(steps))
+    if not np.array_equal(first, np.load(bench.folder / "v.npy")):
+        sys.exit("the same seed, steps and threads gave another volume")
+
+
+def plot(bench: Bench, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    ratios = {f"{work} | {peer.split(',')[0]}": ratio for work, _, peer, _, ratio in bench.rows if ratio}
+    figure = Figure(figsize=(9, 0.8 + 0.26 * len(ratios)), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1)
+    axes.bar_label(bars, [f"{ratio:.1f}×" for ratio in ratios.values()], padding=3)
+    axes.set(xscale="log", xlim=(0.9, 2 * max(ratios.values())), xlabel="the peer's time or memory over elsa's")
+    axes.invert_yaxis()
+    figure.savefig(path, dpi=80)
+    print(f"plot: {path}", file=sys.stderr)
+
+
+def main() -> None:
+    sections = {section.__name__: section for section in (training, inference, projectors, scaling, denoising)}
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--threads", type=int, default=elsa.thread_count())
+    options = parser.parse_args()
+    if set(options.sections) - set(sections) or min(options.rounds, options.threads) < 1:
+        parser.error(f"expected sections out of {', '.join(sections)}, and counts from 1 on")
+
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), options.rounds, options.threads)
+        print("| Work | elsa | Peer | The peer's | Ratio |\n|---|---|---|---|---|")
+        for name in options.sections or sections:
+            if name == "denoising" and not (SHARED / "peers" / "baseline.py").exists():
+                print("denoising is skipped: it needs the sample scans and baseline.py in ../shared", file=sys.stderr)
+            else:
+                sections[name](bench)
+        if any(row[4] for row in bench.rows):
+            plot(bench, HERE.parent / "build" / "performance.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+"""One side of one comparison. bench.py runs `work.py FUNCTION ARGUMENT...` in a folder for the results.
+
+Each function imports only its own library, so that the process's peak memory is that library's.
+"""
+
+import json
+import os
+import re
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+NETWORKS = {
+    "unet16": ("U-Net(16, 3)", (8, 1, 128, 128)),
+    "unet32": ("U-Net(32, 3)", (4, 1, 128, 128)),
+    "dncnn": ("DnCNN(17, 64)", (8, 1, 64, 64)),
+}
+THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
+
+
+def noise(shape: tuple[int, ...], seed: int = 0) -> np.ndarray:
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    """The median of at least three calls, and of a second's worth."""
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 1:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def elsa_network(name: str) -> Any:
+    from elsa import ml
+
+    return ml.models.dncnn() if name == "dncnn" else ml.models.unet(width=int(name[4:]))
+
+
+def torch_network(name: str) -> Any:
+    """With its modules in the order in which they run, as elsa has its parameters."""
+    import torch
+    from torch import nn
+
+    def block(a: int, b: int) -> nn.Module:
+        return nn.Sequential(nn.Conv2d(a, b, 3, padding=1), nn.ReLU(True), nn.Conv2d(b, b, 3, padding=1), nn.ReLU(True))
+
+    class Level(nn.Module):
+        def __init__(self, channels: int, width: int, below: int) -> None:
+            super().__init__()
+            self.down = block(channels, width)
+            inner = Level(width, 2 * width, below - 1) if below > 1 else block(width, 2 * width)
+            self.inner = nn.Sequential(nn.MaxPool2d(2), inner, nn.ConvTranspose2d(2 * width, width, 2, 2))
+            self.merge = block(2 * width, width)
+
+        def forward(self, x: torch.Tensor) -> torch.Tensor:
+            x = self.down(x)
+            return self.merge(torch.cat([x, self.inner(x)], 1))
+
+    torch.manual_seed(0)
+    if name != "dncnn":
+        return nn.Sequential(Level(1, int(name[4:]), 3), nn.Conv2d(int(name[4:]), 1, 1))
+    middle = [[nn.Conv2d(64, 64, 3, padding=1, bias=False), nn.BatchNorm2d(64), nn.ReLU(True)] for _ in range(15)]
+    return nn.Sequential(
+        nn.Conv2d(1, 64, 3, padding=1), nn.ReLU(True), *sum(middle, []), nn.Conv2d(64, 1, 3, padding=1)
+    )
+
+
+def prepare_networks(folder: Path) -> None:
+    """Gives elsa and ONNX Runtime the weights of PyTorch's networks."""
+    import torch
+
+    for name in NETWORKS:
+        theirs, ours = torch_network(name).eval(), elsa_network(name)
+        weights = [value for key, value in theirs.state_dict().items() if "num_batches" not in key]
+        for key, value in zip(ours.parameter_names(), weights, strict=True):
+            ours.set_parameter(key, value)
+        ours.save(folder / f"{name}.safetensors")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            torch.onnx.export(theirs, (torch.zeros(1, 1, 512, 512),), folder / f"{name}.onnx", dynamo=False)
+
+
+def train(name: str, side: str, step: Callable[[], float]) -> dict[str, float]:
+    np.save(f"losses-{name}-{side}", [step() for _ in range(2)])
+    duration = milliseconds(step)
+    return {
+        "ms": duration,
+        "memory": int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000,
+    }
+
+
+def train_elsa(name: str) -> dict[str, float]:
+    from elsa import ml
+
+    model = ml.load(f"{name}.safetensors", device="cpu")
+    model.compile("mse", ml.Adam(1e-4))
+    x, y = noise(NETWORKS[name][1]), noise(NETWORKS[name][1], 1)
+    return train(name, "elsa", lambda: model.train_on_batch(x, y))
+
+
+def train_torch(name: str, mode: str) -> dict[str, float]:
+    import torch
+
+    layout = torch.contiguous_format if mode == "eager" else torch.channels_last
+    network = torch_network(name).to(memory_format=layout)
+    x, y = (torch.from_numpy(noise(NETWORKS[name][1], seed)).contiguous(memory_format=layout) for seed in (0, 1))
+    optimizer = torch.optim.Adam(network.parameters(), 1e-4, fused=True)
+
+    def loss_of(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.mse_loss(network(x), y)
+
+    forward = torch.compile(loss_of) if mode == "compiled" else loss_of
+
+    def step() -> float:
+        optimizer.zero_grad()
+        loss = forward(x, y)
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return train(name, mode, step)
+
+
+def infer(name: str, side: str, predict: Callable[[np.ndarray], np.ndarray]) -> dict[str, float]:
+    x = noise((1, 1, 512, 512))
+    np.save(f"output-{name}-{side}", predict(x))
+    return {"ms": milliseconds(lambda: predict(x))}
+
+
+def infer_elsa(name: str) -> dict[str, float]:
+    from elsa import ml
+
+    return infer(name, "elsa", ml.load(f"{name}.safetensors", device="cpu").predict)
+
+
+def infer_onnxruntime(name: str) -> dict[str, float]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(f"{name}.onnx", options, providers=["CPUExecutionProvider"])
+    return infer(name, "onnxruntime", lambda x: session.run(None, {session.get_inputs()[0].name: x})[0])
+
+
+def tomography_elsa(work: str, slices: str, size: str = "512", views: str = "720") -> dict[str, float]:
+    """In ms a slice. It saves the input for the peer."""
+    import elsa
+
+    n, count = int(size), int(slices)
+    beam, phantom = elsa.ParallelBeam(elsa.half_turn(int(views)), n), elsa.Phantom.shepp_logan(n)
+    projector = elsa.Projector(beam, (count, n, n), device="cpu")
+    axis = 0 if work == "project" else 1
+    given = np.repeat(phantom.sample((1, n, n)) if work == "project" else phantom.project(beam), count, axis)
+    works: dict[str, Callable] = {
+        "fbp": lambda y: elsa.fbp(projector, y),
+        "project": projector,
+        "back_project": projector.T,
+    }
+    np.save(f"{work}-input", given.take(0, axis))
+    np.save(f"{work}-elsa", works[work](given).take(0, 1 - axis))
+    return {"ms": milliseconds(lambda: works[work](given)) / count}
+
+
+def astra_slice(work: str) -> np.ndarray:
+    import astra
+
+    given = np.load(f"{work}-input.npy")
+    geometry = astra.create_proj_geom("parallel", 1, 512, np.arange(720) * np.pi / 720)
+    operator = astra.OpTomo(astra.create_projector("linear", geometry, astra.create_vol_geom(512, 512)))
+    if work == "fbp":
+        return operator.reconstruct("FBP", given)
+    return operator.FP(given) if work == "project" else operator.BP(given)
+
+
+def tomography_astra(work: str) -> dict[str, float]:
+    """In ms a slice, with one process for each thread, since ASTRA's CPU code uses one core."""
+    np.save(f"{work}-astra", astra_slice(work))
+    with ProcessPoolExecutor(THREADS) as pool:
+        return {"ms": milliseconds(lambda: list(pool.map(astra_slice, [work] * THREADS))) / THREADS}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
