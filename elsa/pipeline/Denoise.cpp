@@ -60,7 +60,10 @@ public:
         Progress progress("denoising", all.size(), "slices");
         for (Index first = all.begin; first < all.end; first += atOnce) {
             const Range rows{first, std::min(first + atOnce, all.end)};
-            apply(sample.empty() ? slab(rows) : std::move(sample[0]), rows, progress);
+            if (sample.empty())
+                apply(slab(rows), rows, progress);
+            else
+                apply(sample[0], rows, progress);
         }
         DataContainer<float> volume = job_.finish();
         if (report != nullptr)
