@@ -6,6 +6,7 @@ Each side does the same work in a process of its own, in turns, with the same th
 import argparse
 import json
 import os
+import runpy
 import statistics
 import subprocess
 import sys
@@ -57,6 +58,9 @@ class Bench:
     def require_agreement(self, ours: str, theirs: str, tolerance: float) -> float:
         """Returns the factor between two saved results."""
         a, b = (np.load(self.folder / f"{name}.npy").astype(np.float64) for name in (ours, theirs))
+        if ours.startswith("fbp"):  # ASTRA does not pad, so its values beyond the detector's circle mean nothing.
+            inside = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, len(a))] * 2)) < 0.94
+            a, b = a[inside], b[inside]
         if not (error := np.linalg.norm(a - b) / np.linalg.norm(b)) < tolerance:
             sys.exit(f"{ours} and {theirs} differ by {error:.2g}, more than {tolerance}")
         return float(np.vdot(a, b) / np.vdot(b, b))
@@ -128,6 +132,13 @@ def scaling(bench: Bench) -> None:
 
 
 def denoising(bench: Bench) -> None:
+    fbp = runpy.run_path(str(SHARED / "peers" / "baseline.py"))["fbp"]
+    scan = elsa.read_scan(SHARED / "data" / "tooth.h5")
+    np.save(bench.folder / "fbp-tooth", elsa.reconstruct(scan, center=296.2)[0])
+    np.save(bench.folder / "baseline", fbp(elsa.line_integrals(scan), np.rad2deg(scan.angles), 296.2)[0])
+    bench.add(
+        "Scale of FBP on tooth.h5", f"{bench.require_agreement('fbp-tooth', 'baseline', 0.1):.4f}", "baseline.py", "1"
+    )
     for name, center in (("tooth", 296.2), ("foam", 131.25), ("bone", 63.5)):
         found = elsa.reconstruct(SHARED / "data" / f"{name}.h5", slice_range=(0, 1), return_report=True)[1]["center"]
         bench.add(f"Centre of {name}.h5", f"{found:.2f}", "the scan's README", str(center))
