@@ -4,6 +4,9 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/elsa)
 
 install(TARGETS elsa elsa_ml EXPORT elsaTargets)
 install(TARGETS elsa_command)
+if(elsa_has_cuda)
+    install(TARGETS elsa_cuda)
+endif()
 install(EXPORT elsaTargets NAMESPACE elsa:: DESTINATION ${package_dir})
 
 # Every header is public, except those in these folders.

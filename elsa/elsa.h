@@ -20,3 +20,4 @@
 #include "elsa/projectors/Fbp.h"
 #include "elsa/projectors/Filter.h"
 #include "elsa/projectors/Projector.h"
+#include "elsa/selftest/SelfTest.h"

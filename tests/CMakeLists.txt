@@ -2,7 +2,7 @@ find_package(doctest CONFIG REQUIRED)
 include(${doctest_DIR}/doctest.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/install/")
+list(FILTER sources EXCLUDE REGEX "/(install|cudnn)/")
 add_executable(elsa_tests ${sources})
 target_link_libraries(elsa_tests PRIVATE
     elsa elsa_options doctest::doctest Eigen3::Eigen nlohmann_json::nlohmann_json HighFive::HighFive TIFF::TIFF PNG::PNG
@@ -15,6 +15,15 @@ target_compile_definitions(elsa_tests PRIVATE
     ELSA_COMMAND="$<TARGET_FILE:elsa_command>")
 add_dependencies(elsa_tests elsa_command)
 doctest_discover_tests(elsa_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
+
+# A program of its own, so that the other tests start without cuDNN, as the product does.
+if(elsa_has_cuda)
+    add_dependencies(elsa_tests elsa_cuda)
+    add_executable(elsa_cudnn_tests cudnn/Descriptors.cpp)
+    target_link_libraries(elsa_cudnn_tests PRIVATE elsa elsa_cuda elsa_options elsa_cuda_options doctest::doctest)
+    target_compile_options(elsa_cudnn_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+    doctest_discover_tests(elsa_cudnn_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
+endif()
 
 # oneDNN has other kernels and formats for older processors.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

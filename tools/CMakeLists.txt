@@ -7,3 +7,6 @@ set_target_properties(elsa_command PROPERTIES OUTPUT_NAME elsa)
 
 # What `./run COMMAND` builds first.
 add_custom_target(elsa_product DEPENDS elsa_command)
+if(elsa_has_cuda)
+    add_dependencies(elsa_product elsa_cuda)
+endif()

@@ -24,6 +24,12 @@ void handleSignals() {
     std::signal(SIGPIPE, SIG_IGN);
 }
 
+int runSelfTest(const Call& call) {
+    const SelfTestReport report = selfTest(call.testing);
+    std::fputs((call.json ? toJson(report) + '\n' : toString(report)).c_str(), stdout);
+    return report.passed() ? 0 : 1;
+}
+
 /// What goes to stdout.
 std::string run(const Call& call) {
     if (call.command == "info") {
@@ -50,11 +56,15 @@ int runCommand(int count, const char* const* arguments) {
     };
     try {
         handleSignals();
+        int status = 0;
         if (const auto call = parseFlags(count, arguments)) {
             setLogLevel(call->logLevel);
-            std::fputs(run(*call).c_str(), stdout);
+            if (call->command == "selftest")
+                status = runSelfTest(*call);
+            else
+                std::fputs(run(*call).c_str(), stdout);
         }
-        return std::fflush(stdout) == 0 ? 0 : failed("writing to stdout failed", 1);
+        return std::fflush(stdout) == 0 ? status : failed("writing to stdout failed", 1);
     } catch (const Interrupted& error) {
         return failed(error.what(), 130);
     } catch (const InputError& error) {

@@ -11,6 +11,8 @@ namespace {
 
 using detail::fail;
 
+constexpr const char* deviceHelp = "auto, cpu, cuda or cuda:N [auto]";
+
 template <class Integer>
 Integer parseWhole(const std::string& text) {
     Integer value = 0;
@@ -121,7 +123,7 @@ void addJob(CLI::App& command, Call& call, Options& options) {
     output.flag("--overwrite", call.output.overwrite, "Replace files that exist");
 
     Group running(command, "Running");
-    running.add("--device", "NAME", options.device, parseText, "auto, cpu or cuda [auto]");
+    running.add("--device", "NAME", options.device, parseText, deviceHelp);
     running.add("--threads", "N", options.threads, parseWhole<int>, "How many threads to use [all cores]");
     running.add("--seed", "N", call.denoising.seed, parseWhole<std::uint64_t>, "Keys all random choices [0]");
     addMessages(command, call);
@@ -134,6 +136,8 @@ void addDenoise(CLI::App& command, Call& call) {
     group.add("--time", "SECONDS", options.time, parseReal, "Train for this long instead");
     group.add("--model", "FILE", options.model, parseText, "Apply this model; it trains only with --steps or --time");
     group.add("--save-model", "FILE", options.saveModel, parseText, "Save the model, for the next scan of a series");
+    group.add("--precision", "NAME", options.precision, ml::parsePrecision,
+              "On a GPU: float32, tf32 or bfloat16 [float32]");
     addJob(command, call, options);
 }
 
@@ -172,6 +176,9 @@ std::optional<Call> parseFlags(int count, const char* const* arguments) {
     addReading(info, call, "file", "A scan or a model");
     addMessages(info, call);
     addSimulate(*app.add_subcommand("simulate", "Simulate a noisy scan"), call);
+    CLI::App& test = *app.add_subcommand("selftest", "Check the installation on a device");
+    Group(test, "Running").add("--device", "NAME", call.testing.device, parseText, deviceHelp);
+    addMessages(test, call);
 
     const auto commandName = [&] { return app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name(); };
     try {

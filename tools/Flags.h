@@ -14,6 +14,7 @@ struct Call {
     SimulateOptions simulation;
     ReconstructOptions reconstruction;
     DenoiseOptions denoising;
+    SelfTestOptions testing;
     LogLevel logLevel = LogLevel::Info;
     bool json = false;
 };

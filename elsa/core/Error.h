@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace elsa {
 
@@ -38,6 +39,12 @@ public:
 class NumericError : public Error {
 public:
     using Error::Error;
+};
+
+/// A GPU has too little memory left. Smaller batches or tiles may fit.
+class DeviceMemoryError : public Error {
+public:
+    DeviceMemoryError(const std::string& device, std::size_t needed, std::size_t available);
 };
 
 /// The work was stopped by `requestInterrupt`.

@@ -102,6 +102,18 @@ Index fittingSize(const ml::Model<float>& network, Index channels, Index size) {
                      channels, size, cause);
 }
 
+/// Halves `tile` until the device has room for it.
+DataContainer<float> predictInTiles(ml::Model<float>& network, const DataContainer<float>& input, Index& tile) {
+    for (;; tile /= 2) {
+        try {
+            return network.predictTiled(input, tile);
+        } catch (const DeviceMemoryError&) {
+            if (tile <= 32)
+                throw;
+        }
+    }
+}
+
 std::vector<SplitSlab> oneSlab(DataContainer<float> parts) {
     std::vector<SplitSlab> slabs;
     slabs.push_back({std::move(parts)});
@@ -184,6 +196,7 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
     const Range columns{0, input.shape(3)};
 
     const bool tiled = network.supportsTiles(input.shape());
+    Index tile = 256;
     float* result = volume.data();
     for (const SplitSlab& slab : *slabs_) {
         const Slices slices(slab, normalization());
@@ -194,7 +207,7 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
                     slices.read([](Index) { return true; }, z + c - options_.neighbours, rows, columns,
                                 &input(0, c, 0, 0));
             });
-            const DataContainer<float> output = tiled ? network.predictTiled(input) : network.predict(input);
+            const DataContainer<float> output = tiled ? predictInTiles(network, input, tile) : network.predict(input);
             const auto factor = static_cast<float>(normalization().spread);
             const auto offset = static_cast<float>(normalization().mean);
             for (Index y = 0; y < height; ++y)

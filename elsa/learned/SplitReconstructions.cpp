@@ -32,7 +32,7 @@ DataContainer<float> splitReconstructions(const Projector& projector, const Data
         for (Index i = split; i < beam.views(); i += options.splits)
             angles.push_back(beam.angles()[order[i]]);
         const Projector few(ParallelBeam(angles, beam.columns(), {beam.pixelSize(), beam.center()}), volume,
-                            {projector.voxelSize()});
+                            {projector.voxelSize(), projector.device()});
         DataContainer<float> lines(few.range());
         for (Index i = 0; i < lines.shape(0); ++i)
             std::ranges::copy(lineIntegrals.slice(order[split + i * options.splits]), lines.slice(i).begin());

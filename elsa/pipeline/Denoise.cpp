@@ -18,10 +18,12 @@ class Denoising {
 public:
     Denoising(const Scan& scan, const DenoiseOptions& options, const OutputOptions* output)
         : options_(options), overwrite_(options.overwrite || (output != nullptr && output->overwrite)),
-          job_(scan, options.scan, options.geometry, options.threads, output),
+          job_(scan, options.scan, options.geometry, options.device, options.threads, output),
           sampling_(defaultSampling(scan.shape()[1])),
-          model_(options.model.empty() ? defaultDenoiser(2 * sampling_.neighbours + 1, {options.device, options.seed})
-                                       : ml::openModel(options.model, {options.device})) {
+          model_(options.model.empty()
+                     ? defaultDenoiser(2 * sampling_.neighbours + 1,
+                                       {.device = options.device, .seed = options.seed, .precision = options.precision})
+                     : ml::openModel(options.model, {.device = options.device, .precision = options.precision})) {
         if (options.steps && options.time)
             fail("give either --steps or --time, not both");
         requireWithin("--steps", options.steps.value_or(1), 1, 1e9);

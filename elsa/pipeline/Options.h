@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elsa/ml/graph/Precision.h"
 #include "elsa/preprocess/LineIntegrals.h"
 #include "elsa/projectors/Filter.h"
 
@@ -60,6 +61,7 @@ struct DenoiseOptions {
     std::uint64_t seed = 0;
     /// By default the model's, or else the ramp.
     std::optional<Filter> filter = {};
+    ml::Precision precision = ml::Precision::Float32;
     ScanOptions scan = {};
     GeometryOptions geometry = {};
     std::string device = "auto";

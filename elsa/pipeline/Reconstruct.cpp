@@ -2,7 +2,6 @@
 
 #include "elsa/core/Progress.h"
 #include "elsa/core/detail/Names.h"
-#include "elsa/ml/compile/Devices.h"
 #include "elsa/pipeline/detail/Job.h"
 #include "elsa/projectors/Fbp.h"
 
@@ -11,8 +10,7 @@ namespace {
 
 DataContainer<float> run(const Scan& scan, const ReconstructOptions& options, const OutputOptions* output,
                          Report* report) {
-    ml::detail::openDevice<float>(options.device);
-    detail::Job job(scan, options.scan, options.geometry, options.threads, output);
+    detail::Job job(scan, options.scan, options.geometry, options.device, options.threads, output);
     const Index atOnce = job.slicesPerSlab(2, 2, 0);
     job.start({{"method", std::string("fbp")}, {"filter", toString(options.filter)}});
 

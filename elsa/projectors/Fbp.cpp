@@ -2,6 +2,7 @@
 
 #include "elsa/core/detail/Names.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/projectors/detail/DeviceRays.h"
 #include "elsa/projectors/detail/FourierFbp.h"
 
 namespace elsa {
@@ -48,6 +49,8 @@ Fbp::Fbp(const Projector& projector, const FbpOptions& options)
 }
 
 void Fbp::applyImpl(const DataContainer<float>& y, DataContainer<float>& result) const {
+    if (runsRayJobs(projector_.device()))
+        return runRayJob(projector_.device(), fbpJob(projector_, options_.filter, true), y.data(), result.data());
     forEachPart(projector_, options_.filter,
                 [&](const RampFilter& filter, const ParallelRays& rays, Index slices, Range part, float* rows) {
                     filter.apply(y.data(), y.shape(0), slices, part, rows);
@@ -56,6 +59,8 @@ void Fbp::applyImpl(const DataContainer<float>& y, DataContainer<float>& result)
 }
 
 void Fbp::applyAdjointImpl(const DataContainer<float>& x, DataContainer<float>& result) const {
+    if (runsRayJobs(projector_.device()))
+        return runRayJob(projector_.device(), fbpJob(projector_, options_.filter, false), x.data(), result.data());
     forEachPart(projector_, options_.filter,
                 [&](const RampFilter& filter, const ParallelRays& rays, Index slices, Range part, float* rows) {
                     project(rays, &x[part.begin * rays.height * rays.width], rows);
@@ -74,7 +79,7 @@ DataContainer<float> fbp(const Projector& projector, const DataContainer<float>&
         fail("the Fourier FBP needs voxels of the pixels' size, 32 or more of both, and the axis on the detector");
     const bool faster = beam.views() >= 64 &&
                         std::min(rays.width, rays.height) >= std::max<Index>(rays.columns / 4, 96) &&
-                        projector.device() != "cuda";
+                        !runsRayJobs(projector.device());
     if (!possible || (options.algorithm == FbpAlgorithm::Auto ? !faster : options.algorithm == FbpAlgorithm::Direct) ||
         lineIntegrals.shape() != projector.range().shape())
         return Fbp(projector, {options.filter})(lineIntegrals);

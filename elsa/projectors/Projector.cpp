@@ -2,8 +2,7 @@
 
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/detail/Angles.h"
-#include "elsa/ml/compile/Devices.h"
-#include "elsa/projectors/detail/ParallelRays.h"
+#include "elsa/projectors/detail/DeviceRays.h"
 
 namespace elsa {
 namespace {
@@ -54,17 +53,27 @@ ParallelRays detail::raysOf(const Projector& projector) {
     return rays;
 }
 
+RayJob detail::projectorJob(const Projector& projector, bool toVolume) {
+    return {josephRays(projector), toVolume, projector.range().shape().back()};
+}
+
 Projector::Projector(const Geometry& geometry, const Shape& shape, const ProjectorOptions& options)
     : LinearOperator(domainOf(std::get<ParallelBeam>(geometry), shape, options),
                      rangeOf(std::get<ParallelBeam>(geometry), shape)),
-      geometry_(geometry), device_(ml::detail::openDevice<float>(options.device)->name()) {}
+      geometry_(geometry), device_(projectorDevice(options.device)) {}
 
 void Projector::applyImpl(const DataContainer<float>& x, DataContainer<float>& result) const {
-    project(josephRays(*this), x.data(), result.data());
+    if (runsRayJobs(device_))
+        runRayJob(device_, projectorJob(*this, false), x.data(), result.data());
+    else
+        project(josephRays(*this), x.data(), result.data());
 }
 
 void Projector::applyAdjointImpl(const DataContainer<float>& y, DataContainer<float>& result) const {
-    backProject(josephRays(*this), y.data(), result.data());
+    if (runsRayJobs(device_))
+        runRayJob(device_, projectorJob(*this, true), y.data(), result.data());
+    else
+        backProject(josephRays(*this), y.data(), result.data());
 }
 
 } // namespace elsa

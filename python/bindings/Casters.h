@@ -47,6 +47,7 @@ void bindHost(nb::module_& internal, nb::module_& module);
 void bindScans(nb::module_& module);
 void bindOperators(nb::module_& module);
 void bindJobs(nb::module_& module);
+void bindSelfTest(nb::module_& module);
 void bindLayers(nb::module_& module);
 void bindTraining(nb::module_& module);
 void bindModel(nb::module_& module);

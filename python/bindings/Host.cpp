@@ -28,6 +28,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
         raise(PyExc_ValueError, error);
     } catch (const NumericError& error) {
         raise(PyExc_FloatingPointError, error);
+    } catch (const DeviceMemoryError& error) {
+        raise(PyExc_MemoryError, error);
     } catch (const Interrupted& error) {
         raise(PyExc_KeyboardInterrupt, error);
     } catch (const Error& error) {

@@ -69,14 +69,16 @@ ReconstructOptions reconstructOptions(const Text& filter, bool /*overwrite*/, co
 }
 
 DenoiseOptions denoiseOptions(const Text& filter, bool overwrite, std::optional<Index> steps, Number time,
-                              const MaybePath& model, const MaybePath& saveModel, std::uint64_t seed) {
+                              const MaybePath& model, const MaybePath& saveModel, std::uint64_t seed,
+                              const std::string& precision) {
     return {steps,
             time,
             model.value_or(""),
             saveModel.value_or(""),
             overwrite,
             seed,
-            filter ? std::optional(parseFilter(*filter)) : std::nullopt};
+            filter ? std::optional(parseFilter(*filter)) : std::nullopt,
+            ml::parsePrecision(precision)};
 }
 
 void bindNoise2Inverse(nb::module_& module) {
@@ -123,7 +125,7 @@ void bindJobs(nb::module_& module) {
               reconstructToFile, "method"_a = "fbp", "seed"_a = 0);
     defineJob(module, "denoise", "Reconstructs a raw scan, and denoises it with a network trained on that scan alone.",
               denoiseOptions, denoise, denoiseToFile, "steps"_a = none, "time"_a = none, "model"_a = none,
-              "save_model"_a = none, "seed"_a = 0);
+              "save_model"_a = none, "seed"_a = 0, "precision"_a = "float32");
     bindNoise2Inverse(module);
 }
 

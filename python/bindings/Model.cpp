@@ -235,8 +235,9 @@ void bindContents(nb::class_<Network>& model) {
         });
 }
 
-Network load(const Path& path, const MaybeText& device, const std::map<Text, nb::callable>& layers) {
-    LoadOptions options{device.value_or("auto")};
+Network load(const Path& path, const MaybeText& device, const std::map<Text, nb::callable>& layers,
+             const Text& precision) {
+    LoadOptions options{.device = device.value_or("auto"), .precision = parsePrecision(precision)};
     for (const auto& [type, make] : layers)
         options.layers.add(type, [&make](const Config& config, const Text& name) {
             const nb::object layer = make(**nb::cast(config.values()));
@@ -248,9 +249,11 @@ Network load(const Path& path, const MaybeText& device, const std::map<Text, nb:
 } // namespace
 
 // The keywords of `ModelOptions`.
-#define ELSA_MODEL_KEYWORDS "device"_a = nb::none(), "seed"_a = 0, "fuse"_a = true, "winograd"_a = true
-#define ELSA_MODEL_PARAMETERS const MaybeText &device, std::uint64_t seed, bool fuse, bool winograd
-#define ELSA_MODEL_OPTIONS (ModelOptions{device.value_or("auto"), seed, fuse, winograd})
+#define ELSA_MODEL_KEYWORDS                                                                                            \
+    "device"_a = nb::none(), "seed"_a = 0, "fuse"_a = true, "winograd"_a = true, "precision"_a = "float32"
+#define ELSA_MODEL_PARAMETERS                                                                                          \
+    const MaybeText &device, std::uint64_t seed, bool fuse, bool winograd, const Text &precision
+#define ELSA_MODEL_OPTIONS (ModelOptions{device.value_or("auto"), seed, fuse, winograd, parsePrecision(precision)})
 
 void bindModel(nb::module_& module) {
     using Result = Gradients<float>;
@@ -287,6 +290,7 @@ void bindModel(nb::module_& module) {
         },
         "input_shape"_a, "layers"_a, nb::kw_only(), ELSA_MODEL_KEYWORDS, "A model whose layers form one chain.");
     module.def("load", load, "path"_a, nb::kw_only(), "device"_a = nb::none(), "layers"_a = nb::dict(),
+               "precision"_a = "float32",
                "Opens a model or a checkpoint. `layers` has the class of each custom layer, by name.");
     module.def(
         "from_onnx", [](const Path& path, ELSA_MODEL_PARAMETERS) { return fromOnnx(path, ELSA_MODEL_OPTIONS); },

@@ -41,4 +41,5 @@ NB_MODULE(_core, module) { // NOLINT: the macro's own code
     bindScans(tomography);
     bindOperators(tomography);
     bindJobs(tomography);
+    bindSelfTest(tomography);
 }

@@ -1,4 +1,5 @@
 #include "elsa/core/detail/Text.h"
+#include "elsa/projectors/detail/DeviceRays.h"
 #include "python/bindings/Casters.h"
 
 namespace elsa::python {
@@ -12,6 +13,22 @@ std::shared_ptr<const Operator> transposeOf(const std::shared_ptr<const Operator
     return transposed != nullptr ? transposed->original() : std::make_shared<Transposed>(self);
 }
 
+/// Both tensors are (sample, element), and work that writes `x` must have ended. False if the operator runs elsewhere.
+bool applyInPlace(const Operator& self, const nb::ndarray<const float, nb::ndim<2>, nb::c_contig>& x,
+                  const nb::ndarray<float, nb::ndim<2>, nb::c_contig>& result) {
+    if (x.shape(0) != result.shape(0) || x.shape(1) != elementCount(self.domain().shape()) ||
+        result.shape(1) != elementCount(self.range().shape()))
+        detail::fail<ShapeError>("the operator maps {} to {}, got tensors of other sizes",
+                                 toString(self.domain().shape()), toString(self.range().shape()));
+    const bool onGpu = x.device_type() == nb::device::cuda::value;
+    if (x.device_type() != result.device_type() || x.device_id() != result.device_id() ||
+        (!onGpu && x.device_type() != nb::device::cpu::value))
+        return false;
+    const nb::gil_scoped_release unlocked;
+    return detail::applyResident(self, onGpu ? std::optional(x.device_id()) : std::nullopt, x.shape(0), x.data(),
+                                 result.data());
+}
+
 /// What pickle needs to call a class again.
 template <class Class, class... Arguments>
 nb::tuple recipe(const Arguments&... arguments) {
@@ -23,6 +40,7 @@ nb::tuple recipe(const Arguments&... arguments) {
 void bindOperators(nb::module_& module) {
     nb::class_<Operator>(module, "LinearOperator", "A linear map between arrays: `A(x)`, and `A.T(y)`.")
         .def("__call__", &Operator::operator(), "x"_a, Unlocked())
+        .def("_apply_in_place", applyInPlace, "x"_a.noconvert(), "result"_a.noconvert())
         .def_prop_ro("T", transposeOf, "The exact transpose.")
         .def_prop_ro("domain_shape", [](const Operator& self) { return ShapeTuple{self.domain().shape()}; })
         .def_prop_ro("range_shape", [](const Operator& self) { return ShapeTuple{self.range().shape()}; })

@@ -1,5 +1,6 @@
 """Linear operators as PyTorch modules."""
 
+import math
 from typing import Any, Protocol
 
 import torch
@@ -17,6 +18,18 @@ class Operator(Protocol):
     def __call__(self, x: Any, /) -> Any: ...
 
 
+def _in_place(operator: Operator, x: torch.Tensor) -> torch.Tensor | None:
+    """An operator on the tensor's own GPU reads and writes PyTorch's memory, through DLPack."""
+    apply = getattr(operator, "_apply_in_place", None)
+    if apply is None or x.numel() == 0 or x.device.type not in ("cpu", "cuda"):
+        return None
+    samples = x.detach().reshape(-1, math.prod(operator.domain_shape)).contiguous()
+    result = samples.new_empty(len(samples), math.prod(operator.range_shape))
+    if x.is_cuda:
+        torch.cuda.current_stream(x.device).synchronize()
+    return result if apply(samples, result) else None
+
+
 class _Apply(torch.autograd.Function):
     """Its derivative is itself with the transpose, so it can be differentiated any number of times."""
 
@@ -24,6 +37,8 @@ class _Apply(torch.autograd.Function):
     def forward(context: Any, x: torch.Tensor, operator: Operator) -> torch.Tensor:
         context.operator = operator
         leading = x.shape[: x.dim() - len(operator.domain_shape)]
+        if (direct := _in_place(operator, x)) is not None:
+            return direct.reshape(*leading, *operator.range_shape)
         samples = x.detach().cpu().reshape(-1, *operator.domain_shape).numpy()
         result = torch.empty(len(samples), *operator.range_shape, dtype=torch.float32)
         for index, sample in enumerate(samples):

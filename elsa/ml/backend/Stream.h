@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <memory>
 
 namespace elsa::ml::detail {
 
@@ -17,6 +18,8 @@ struct Step {
     /// Whether `writes[0]` may take the memory of `reads[0]`.
     bool inPlace = false;
     std::function<void(const Frame&)> run;
+    /// On a device with memory of its own, such a step gets copies of its values in host memory.
+    bool onHost = false;
 };
 
 /// The streams of a plan, in the order in which they run.
@@ -59,6 +62,8 @@ struct Program {
     std::vector<Memory> memory;
     std::size_t arenaBytes = 0;
     std::size_t derivedBytes = 0;
+    /// What the backend keeps from one run to the next.
+    mutable std::shared_ptr<void> kept;
 };
 
 /// What backend layers append their steps to.

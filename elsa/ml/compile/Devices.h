@@ -1,11 +1,22 @@
 #pragma once
 
 #include "elsa/ml/backend/Backend.h"
+#include "elsa/ml/graph/Precision.h"
 
 namespace elsa::ml::detail {
 
-/// The backend that a `device` option names. Throws `InputError` if it is unknown or missing here.
+/// The device that a `device` option stands for, never "auto". Throws `InputError` if it is unknown or missing here.
+std::string resolveDevice(const std::string& device);
+
+/// The number of the GPU that "cuda" or "cuda:N" names; nothing for other devices.
+std::optional<int> gpuOf(const std::string& device);
+
+/// The backend for a `device` option.
 template <class T>
-std::unique_ptr<Backend<T>> openDevice(const std::string& device);
+std::unique_ptr<Backend<T>> openDevice(const std::string& device, Precision precision = Precision::Float32);
+template <>
+std::unique_ptr<Backend<float>> openDevice(const std::string& device, Precision precision);
+template <>
+std::unique_ptr<Backend<double>> openDevice(const std::string& device, Precision precision);
 
 } // namespace elsa::ml::detail

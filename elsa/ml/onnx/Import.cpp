@@ -53,8 +53,9 @@ Model<float> fromOnnx(const std::filesystem::path& path, const ModelOptions& opt
 }
 
 Model<float> openModel(const std::filesystem::path& path, const LoadOptions& options) {
-    return lowerCase(path.extension().string()) == ".onnx" ? fromOnnx(path, {options.device})
-                                                           : Model<float>::load(path, options);
+    return lowerCase(path.extension().string()) == ".onnx"
+               ? fromOnnx(path, {.device = options.device, .precision = options.precision})
+               : Model<float>::load(path, options);
 }
 
 } // namespace elsa::ml

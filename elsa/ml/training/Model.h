@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elsa/ml/graph/Precision.h"
 #include "elsa/ml/layers/LayerRegistry.h"
 #include "elsa/ml/layers/Options.h"
 #include "elsa/ml/training/Fit.h"
@@ -26,11 +27,13 @@ struct ModelOptions {
     bool fuse = true;
     /// Whether the CPU may use Winograd's 3 x 3 convolution, which is faster and rounds a little worse.
     bool winograd = true;
+    Precision precision = Precision::Float32;
 };
 
 struct LoadOptions {
     std::string device = "auto";
     LayerRegistry layers = {};
+    Precision precision = Precision::Float32;
 };
 
 enum class PropagationKind {

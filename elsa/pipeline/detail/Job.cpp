@@ -6,6 +6,7 @@
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/io/Picture.h"
 #include "elsa/preprocess/Center.h"
+#include "elsa/projectors/detail/DeviceRays.h"
 
 #include <algorithm>
 #include <cmath>
@@ -29,9 +30,9 @@ void checkAngles(const std::vector<double>& angles, bool averageTurns, const std
 
 } // namespace
 
-Job::Job(const Scan& scan, const ScanOptions& reading, const GeometryOptions& geometry, int threads,
-         const OutputOptions* output)
-    : threads_(threads), output_(output), name_(scan.name()), taken_{scan.path()},
+Job::Job(const Scan& scan, const ScanOptions& reading, const GeometryOptions& geometry, const std::string& device,
+         int threads, const OutputOptions* output)
+    : threads_(threads), device_(projectorDevice(device)), output_(output), name_(scan.name()), taken_{scan.path()},
       lines_(scan, {reading.input, reading.whiteLevel, reading.viewRange}),
       rows_(reading.sliceRange.value_or(Range{0, scan.shape()[1]})), center_(geometry.center) {
     const Index columns = scan.shape()[2];
@@ -46,7 +47,7 @@ Job::Job(const Scan& scan, const ScanOptions& reading, const GeometryOptions& ge
     report_ = {.shape = {rows_.size(), size, size},
                .units = pixelSize ? "1/mm" : "1/pixel",
                .voxelSize = requireWithin("--pixel-size", pixelSize.value_or(1), 1e-12, 1e12),
-               .device = "cpu"};
+               .device = device_};
     checkAngles(lines_.angles(), reading.averageTurns, name_);
 
     if (output_ == nullptr)
@@ -119,7 +120,8 @@ void Job::start(ml::Config notes) {
 
 Projector Job::projector(Index slices) const {
     return {ParallelBeam(lines_.angles(), lines_.shape()[2], {report_.voxelSize, center_}),
-            {slices, report_.shape[1], report_.shape[2]}};
+            {slices, report_.shape[1], report_.shape[2]},
+            {.device = device_}};
 }
 
 std::optional<Index> Job::previewRow() const {

@@ -17,8 +17,8 @@ public:
     static inline double slabBytes = 1 << 30;
 
     /// Makes every check that needs no long work. Without `output` the volume is kept in memory.
-    Job(const Scan& scan, const ScanOptions& reading, const GeometryOptions& geometry, int threads,
-        const OutputOptions* output);
+    Job(const Scan& scan, const ScanOptions& reading, const GeometryOptions& geometry, const std::string& device,
+        int threads, const OutputOptions* output);
 
     /// Refuses a further output that would replace the scan or another output, or that cannot be written.
     void requireFree(const std::filesystem::path& path, bool overwrite);
@@ -51,6 +51,8 @@ private:
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     WarningCollector collector_;
     ThreadLimit threads_;
+    /// The projectors'.
+    std::string device_;
     const OutputOptions* output_;
     std::string name_;
     std::vector<std::filesystem::path> taken_;

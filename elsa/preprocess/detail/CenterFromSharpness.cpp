@@ -54,7 +54,7 @@ std::optional<CenterEstimate> centerFromSharpness(const DataContainer<float>& li
     std::vector<double> totals;
     for (Index i = -reach; i <= reach; ++i) {
         const ParallelBeam beam(angles, columns, {.center = start.center + i * step});
-        scores.push_back(sharpness(fbp(Projector(beam, {rows.shape(1), size, size}), rows)));
+        scores.push_back(sharpness(fbp(Projector(beam, {rows.shape(1), size, size}, {.device = "cpu"}), rows)));
         totals.push_back(std::accumulate(scores.back().begin(), scores.back().end(), 0.0));
     }
 

@@ -30,8 +30,9 @@ struct ParallelView {
 /// The whole numbers in [0, count) within `radius` of `middle`.
 struct Near {
     ELSA_HOST_DEVICE Near(double middle, double radius, Index count)
-        : begin(static_cast<Index>(std::fmin(std::fmax(std::ceil(middle - radius), 0), count))),
-          end(static_cast<Index>(std::fmin(std::fmax(std::floor(middle + radius) + 1, 0), count))) {}
+        : begin(static_cast<Index>(std::fmin(std::fmax(std::ceil(middle - radius), 0.0), static_cast<double>(count)))),
+          end(static_cast<Index>(
+              std::fmin(std::fmax(std::floor(middle + radius) + 1, 0.0), static_cast<double>(count)))) {}
     Index begin, end;
 };
 

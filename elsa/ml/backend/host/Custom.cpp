@@ -47,7 +47,7 @@ public:
                 {views<T>(frame, inputs), views<T>(frame, op.parameters), op.training}, result[0]);
             collect(frame, output, result);
         };
-        stream.add({"custom", joined(inputs_, op.parameters), output, false, run});
+        stream.add({"custom", joined(inputs_, op.parameters), output, false, run, true});
         return output[0];
     }
 
@@ -71,7 +71,7 @@ public:
             collect(frame, ofParameters, results.parameters);
         };
         stream.add({"custom gradient", joined(gradient, joined(inputs_, op.parameters)), joined(ofInputs, ofParameters),
-                    false, run});
+                    false, run, true});
         return ofInputs;
     }
 

@@ -131,8 +131,10 @@ std::unique_ptr<ModelState<T>> decodeModel(SafetensorsReader file, const LoadOpt
         fail("it holds {} tensors, and its graph uses {}", file.count(), tensors.size());
 
     const Json seed = parseJson(text("seed"));
-    auto model = std::make_unique<ModelState<T>>(
-        std::move(graph), ModelOptions{options.device, seed.get_ref<const Json::number_unsigned_t&>()});
+    auto model = std::make_unique<ModelState<T>>(std::move(graph),
+                                                 ModelOptions{.device = options.device,
+                                                              .seed = seed.get_ref<const Json::number_unsigned_t&>(),
+                                                              .precision = options.precision});
     model->notes = configFrom(parseJson(text("notes")));
     if (training)
         model->compile(std::move(*training));

@@ -8,7 +8,8 @@ namespace elsa::ml::detail {
 
 template <class T>
 ModelState<T>::ModelState(Graph graph, const ModelOptions& options)
-    : network(std::move(graph), openDevice<T>(options.device), {.fuse = options.fuse, .winograd = options.winograd}),
+    : network(std::move(graph), openDevice<T>(options.device, options.precision),
+              {.fuse = options.fuse, .winograd = options.winograd}),
       seed(options.seed) {}
 
 template <class T>

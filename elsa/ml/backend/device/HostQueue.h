@@ -1,0 +1,34 @@
+#pragma once
+
+#include "elsa/ml/backend/device/Queue.h"
+
+#include <limits>
+
+namespace elsa::ml::detail::device {
+
+/// The device "emulated": it runs the GPU's kernels and streams in loops on the host, to test them without a GPU.
+/// It has no engines, so it says nothing about cuDNN.
+class HostQueue : public Queue {
+public:
+    /// The largest allocation that succeeds. Tests lower it.
+    static inline std::size_t memoryLimit = std::numeric_limits<std::size_t>::max();
+
+    std::shared_ptr<std::byte> allocate(std::size_t bytes) override;
+    void fill(std::byte* memory, unsigned char byte, std::size_t bytes) override;
+    void copyIn(std::byte* memory, const void* host, std::size_t bytes) override;
+    void copyOut(void* host, const std::byte* memory, std::size_t bytes) override;
+
+    void launch(const Kernel& kernel, Index count) override;
+    void reduce(const Reduction& reduction, Index sets, Index terms) override;
+    void multiply(const Product& product) override;
+    std::shared_ptr<const Engine> engine(const ConvolutionPass& /*pass*/) override { return nullptr; }
+    std::function<void()> record(const std::function<void()>& work) override;
+
+private:
+    void submit(std::function<void()> call);
+
+    std::optional<std::vector<std::function<void()>>> recording_;
+    std::vector<Sums> partial_;
+};
+
+} // namespace elsa::ml::detail::device

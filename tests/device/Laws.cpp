@@ -1,0 +1,148 @@
+#include "tests/device/Laws.h"
+
+#include "elsa/elsa.h"
+#include "elsa/projectors/detail/DeviceRays.h"
+#include "elsa/projectors/detail/RampFilter.h"
+#include "elsa/selftest/detail/Conformance.h"
+#include "tests/support/Support.h"
+
+namespace elsa::test {
+namespace {
+
+using namespace detail;
+
+void checkRow(const ConformanceRow& row, const ml::ModelOptions& options) {
+    INFO(row.name);
+    const Deviation found = deviation(traceOf<float>(row, options), traceOf<double>(row, {.device = "reference"}));
+    INFO(found.where);
+    CHECK(found.size < 1e-4);
+}
+
+ml::Model<float> smallNetwork(const std::string& device) {
+    const ml::Tensor x = ml::Input({2, ml::any, ml::any});
+    const ml::Tensor hidden = ml::BatchNorm({.activation = ml::Activation::Tanh})(ml::Conv2D(8, 3, {.bias = false})(x));
+    ml::Model<float> model(x, ml::Conv2D(2, 3)(ml::Dropout(0.2)(hidden)), {.device = device});
+    model.compile(ml::MeanSquaredError(), ml::Muon({.learningRate = 0.01, .schedule = ml::Schedule::cosine(20)}));
+    return model;
+}
+
+/// Multiplies by one learned number.
+struct Gain : ml::CustomLayer<float> {
+    std::string type() const override { return "Gain"; }
+    std::vector<ml::Parameter> parameters(const std::vector<Shape>& /*inputs*/) const override {
+        return {{"gain", {1}, ml::Initializer::constant(1.5)}};
+    }
+    void forward(const ml::LayerInputs<float>& in, Array& output) const override {
+        output = in.inputs[0] * in.parameters[0][0];
+    }
+    void backward(const ml::LayerInputs<float>& in, const Array& gradient,
+                  ml::LayerGradients<float>& of) const override {
+        of.inputs[0] = gradient * in.parameters[0][0];
+        of.parameters[0][0] = static_cast<float>(dot(gradient, in.inputs[0]));
+    }
+};
+
+} // namespace
+
+void checkTable(const std::string& device) {
+    for (const ConformanceRow& row : conformanceTable())
+        checkRow(row, {.device = device});
+}
+
+void checkRandomNetworks(const std::string& device) {
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+        checkRow(randomGraph(seed % 40), {.device = device, .fuse = seed < 40});
+        checkRow(randomWindow(seed), {.device = device});
+    }
+}
+
+void checkReplay(const std::string& device) {
+    auto model = smallNetwork(device);
+    auto twin = smallNetwork("reference");
+    // The large batch moves the arena, under the recordings of the small one.
+    for (std::uint64_t step = 0; const Index size : {6, 6, 6, 6, 40, 6, 6, 6, 40, 40}) {
+        const Array x = random({3, 2, size, 7}, ++step);
+        CHECK(model.trainOnBatch(x, x) == Approx(twin.trainOnBatch(x, x)).epsilon(1e-5));
+        CHECK(relativeError(model.predict(x), twin.predict(x)) < 1e-4);
+    }
+}
+
+void checkFailedStep(const std::string& device) {
+    auto model = smallNetwork(device);
+    auto twin = smallNetwork(device);
+    const Array x = random({3, 2, 6, 7});
+    for (int step = 0; step < 4; ++step) {
+        CHECK_THROWS_AS(model.trainOnBatch(x, Array(x.shape()).fill(NAN)), NumericError);
+        CHECK(model.trainOnBatch(x, x) == twin.trainOnBatch(x, x));
+    }
+    CHECK(valuesOf(model.predict(x)) == valuesOf(twin.predict(x)));
+}
+
+void checkCustomLayer(const std::string& device) {
+    const ConformanceRow row{"a custom layer", {{3, 2, 4, 5}}, [](const std::vector<ml::Tensor>& x) {
+                                 return std::vector{ml::Conv2D(2, 3)(ml::Custom(Gain())(ml::Conv2D(4, 3)(x)))};
+                             }};
+    CHECK(deviation(traceOf<float>(row, {.device = device}), traceOf<float>(row, {.device = "reference"})).size < 1e-4);
+}
+
+void checkModelFiles(const std::string& device) {
+    const Folder folder;
+    const Array x = random({3, 2, 6, 7});
+    for (const auto& [from, to] : {std::pair<std::string, std::string>{device, "cpu"}, {"cpu", device}}) {
+        auto model = smallNetwork(from);
+        model.trainOnBatch(x, x);
+        model.saveCheckpoint(folder / "model");
+        auto loaded = ml::Model<float>::load(folder / "model", {.device = to});
+        CHECK(loaded.trainOnBatch(x, x) == Approx(model.trainOnBatch(x, x)).epsilon(1e-5));
+        CHECK(relativeError(loaded.predict(x), model.predict(x)) < 1e-4);
+    }
+}
+
+void checkProjectors(const std::string& device) {
+    for (const Index columns : {1, 20, 33}) {
+        INFO(columns);
+        const ParallelBeam beam({0.3, 2.0, -1.0, 0.9, 3.5}, columns, {0.5, columns * 0.45});
+        const Projector projector(beam, {5, 14, 19}, {0.7, device});
+        const Projector cpu(beam, {5, 14, 19}, {0.7, "cpu"});
+        const Array x = random(cpu.domain().shape(), 1);
+        const Array y = random(cpu.range().shape(), 2);
+        CHECK(projector.device() == device);
+        CHECK(relativeError(projector(x), cpu(x)) < 1e-5);
+        CHECK(relativeError(projector.applyAdjoint(y), cpu.applyAdjoint(y)) < 1e-5);
+
+        const Fbp inverse(projector, {Filter::Hann});
+        RayJob job = fbpJob(projector, Filter::Hann, true);
+        Array filtered({5, 5, job.rays.columns});
+        Array volume(x.shape());
+        RampFilter(columns, Filter::Hann).apply(y.data(), 5, 5, {0, 5}, filtered.data());
+        backProjectPlainly(job.rays, filtered.data(), volume.data());
+        CHECK(relativeError(inverse(y), volume) < 1e-5);
+        CHECK(dot(inverse(y), x) == Approx(dot(y, inverse.applyAdjoint(x))).epsilon(1e-5));
+
+        // A few slices at a time, with a shorter last slab.
+        job.bytes = 2.5 * 4 * (x.shape(1) * x.shape(2) + 5 * (2 * std::ssize(job.response) + columns));
+        runRayJob(device, job, y.data(), volume.data());
+        CHECK(relativeError(volume, inverse(y)) < 1e-5);
+        job.toVolume = false;
+        Array lines(y.shape());
+        runRayJob(device, job, x.data(), lines.data());
+        CHECK(relativeError(lines, inverse.applyAdjoint(x)) < 1e-5);
+    }
+    CHECK(raysDeviation(device) < 1e-5);
+}
+
+void checkPipeline(const std::string& device) {
+    const auto [scan, truth] = simulate({"shepp-logan", 64, 2, {}, 1e8});
+    Report report;
+    const Array volume = reconstruct(scan, {.device = device}, &report);
+    CHECK(report.device == device);
+    CHECK(volumePsnr(volume, truth) > volumePsnr(reconstruct(scan, {.device = "cpu"}), truth) - 2);
+    CHECK(dot(volume, truth) / dot(volume, volume) == Approx(1).epsilon(0.05));
+
+    const Scan tiny = simulate({.size = 16, .slices = 1}).scan;
+    const Array denoised = denoise(tiny, {.steps = 3, .device = device}, &report);
+    CHECK(report.device == device);
+    CHECK(valuesOf(denoised) == valuesOf(denoise(tiny, {.steps = 3, .device = device})));
+}
+
+} // namespace elsa::test

@@ -1,0 +1,18 @@
+#pragma once
+
+// What must hold on a device with memory of its own. Emulated.cpp checks it on the host, and Gpu.cpp on a GPU.
+
+#include <string>
+
+namespace elsa::test {
+
+void checkTable(const std::string& device);
+void checkRandomNetworks(const std::string& device);
+void checkReplay(const std::string& device);
+void checkFailedStep(const std::string& device);
+void checkCustomLayer(const std::string& device);
+void checkModelFiles(const std::string& device);
+void checkProjectors(const std::string& device);
+void checkPipeline(const std::string& device);
+
+} // namespace elsa::test
