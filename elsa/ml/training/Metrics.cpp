@@ -120,8 +120,9 @@ template <class T>
 DataContainer<T> oneHot(const DataContainer<T>& labels, Index classes) {
     const Index samples = labels.shape(0);
     requireLabels(labels, requireCount("the number of classes", classes));
-    Shape shape = labels.shape();
-    shape.insert(shape.begin() + 1, classes);
+    Shape shape(labels.rank() + 1, samples);
+    std::ranges::copy(labels.shape(), shape.begin() + 1);
+    shape.at(1) = classes;
     DataContainer<T> result(shape);
     for (Index i = 0, points = labels.size() / std::max<Index>(samples, 1); i < labels.size(); ++i)
         result[(i / points * classes + static_cast<Index>(labels[i])) * points + i % points] = 1;
