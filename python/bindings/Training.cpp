@@ -17,7 +17,9 @@ std::string withConfig(nb::pointer_and_handle<Class> self) {
 template <class Class, class Base, class Options, class... Fields, class... Keywords>
 void define(nb::module_& module, const char* name, const char* help, const Keywords&... keywords) {
     nb::class_<Class, Base>(module, name, help)
-        .def("__init__", [](Class* self, Fields... fields) { new (self) Class(Options{std::move(fields)...}); }, keywords...);
+        .def(
+            "__init__", [](Class* self, Fields... fields) { new (self) Class(Options{std::move(fields)...}); },
+            keywords...);
 }
 
 template <class Class, class Options>
