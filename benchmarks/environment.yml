@@ -17,5 +17,6 @@ dependencies:
   - scipy >=1.11,<2
   - matplotlib-base >=3.8,<4
   - h5py >=3.10,<4
+  - hdf5plugin >=5,<8
   - tifffile >=2024
   - numpy >=1.26,<3

@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # The conda environments of ./run, which sets $root and sources this file.
 
-tools=${root:?}/.env
+# .env may be a link, so that several checkouts share one.
+tools=$(readlink -m "${root:?}/.env")
 micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.2-0
 
 say() { echo "run: $*" >&2; }
