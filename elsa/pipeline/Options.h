@@ -34,10 +34,11 @@ struct OutputOptions {
     bool overwrite = false;
 };
 
-enum class Method { Fbp };
+enum class Method { Fbp, Sirt, Cgls, Tv, Learned, Pnp };
 
-/// "fbp"
+/// "fbp", "sirt", "cgls", "tv", "learned", "pnp"
 Method parseMethod(const std::string& name);
+std::string toString(Method method);
 
 struct ReconstructOptions {
     Method method = Method::Fbp;
@@ -47,6 +48,13 @@ struct ReconstructOptions {
     std::string device = "auto";
     /// 0: all cores.
     int threads = 0;
+    /// For the iterative methods. By default each chooses its own.
+    std::optional<Index> iterations = {};
+    std::optional<double> weight = {};
+    /// The least and the greatest value of a voxel.
+    std::optional<std::pair<double, double>> bounds = {};
+    /// For `Learned` and `Pnp`.
+    std::filesystem::path model = {};
 };
 
 struct DenoiseOptions {

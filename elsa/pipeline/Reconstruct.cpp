@@ -8,8 +8,12 @@
 namespace elsa {
 namespace {
 
+constexpr detail::Names<Method, 6> methods{"method", {"fbp", "sirt", "cgls", "tv", "learned", "pnp"}};
+
 DataContainer<float> run(const Scan& scan, const ReconstructOptions& options, const OutputOptions* output,
                          Report* report) {
+    if (options.method != Method::Fbp)
+        detail::fail("--method {} is not available", toString(options.method));
     detail::Job job(scan, options.scan, options.geometry, options.device, options.threads, output);
     const Index atOnce = job.slicesPerSlab(2, 2, 0);
     job.start({{"method", std::string("fbp")}, {"filter", toString(options.filter)}});
@@ -29,7 +33,11 @@ DataContainer<float> run(const Scan& scan, const ReconstructOptions& options, co
 } // namespace
 
 Method parseMethod(const std::string& name) {
-    return detail::Names<Method, 1>{"method", {"fbp"}}.parse(name);
+    return methods.parse(name);
+}
+
+std::string toString(Method method) {
+    return methods[method];
 }
 
 DataContainer<float> reconstruct(const Scan& scan, const ReconstructOptions& options, Report* report) {
