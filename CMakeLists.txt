@@ -3,6 +3,7 @@ project(elsa VERSION 0.1.0 DESCRIPTION "Learned CT reconstruction" LANGUAGES C C
 
 option(ELSA_WITH_DNNL "Build the oneDNN backend; without it, models run on the slow reference backend" ON)
 option(ELSA_WITH_CUDA "Build the CUDA backend, if nvcc and cuDNN 9 are found" ON)
+option(ELSA_WITH_MPI "Build the module for several ranks, if MPI is found" ON)
 option(ELSA_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(ELSA_WITH_PYTHON "Build the Python package" OFF)
 option(ELSA_WERROR "Treat compiler warnings as errors" OFF)
@@ -24,6 +25,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Mpi.cmake)
 include(cmake/Folders.cmake)
 
 add_subdirectory(elsa)

@@ -10,6 +10,8 @@ if(CUDAToolkit_FOUND)
     find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV CUDNN_ROOT PATH_SUFFIXES include)
     find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR} ENV CUDNN_ROOT
         PATH_SUFFIXES lib lib64)
+    # NCCL is optional, and only its header is needed: the library is looked for at run time.
+    find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV NCCL_ROOT PATH_SUFFIXES include)
 endif()
 if(CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY AND TARGET CUDA::cublas AND TARGET CUDA::cufft)
     if(NOT CMAKE_CUDA_HOST_COMPILER)
@@ -37,6 +39,9 @@ enable_language(CUDA)
 
 add_library(elsa_cuda_options INTERFACE)
 target_include_directories(elsa_cuda_options SYSTEM INTERFACE ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+if(NCCL_INCLUDE_DIR)
+    target_include_directories(elsa_cuda_options SYSTEM INTERFACE ${NCCL_INCLUDE_DIR})
+endif()
 # By default nvcc only warns when device code calls a host function, and then leaves the call out.
 target_compile_options(elsa_cuda_options INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:
     --Werror=cross-execution-space-call --diag-error=20013$<COMMA>20015 $<$<BOOL:${ELSA_WERROR}>:--Werror=all-warnings>>)

@@ -1,7 +1,12 @@
 # Each folder includes only folders that stand above it here. tests/Layering.cmake checks that.
 
 add_library(elsa_ml SHARED)
-elsa_folder(elsa_ml core LIBRARIES spdlog::spdlog Eigen3::Eigen)
+elsa_folder(elsa_ml core LIBRARIES spdlog::spdlog Eigen3::Eigen ${CMAKE_DL_LIBS})
+if(elsa_has_mpi) # elsa_ml opens this library under a launcher.
+    add_library(elsa_mpi SHARED)
+    add_dependencies(elsa_ml elsa_mpi)
+    elsa_folder(elsa_mpi core/mpi LIBRARIES MPI::MPI_C)
+endif()
 elsa_folder(elsa_ml ml/graph)
 elsa_folder(elsa_ml ml/layers)
 elsa_folder(elsa_ml ml/backend)
@@ -18,7 +23,12 @@ if(elsa_has_cuda) # elsa_ml opens this library on first use.
     add_library(elsa_cuda SHARED)
     target_link_libraries(elsa_cuda PRIVATE elsa_ml)
     target_link_options(elsa_cuda PRIVATE LINKER:--no-undefined)
-    elsa_folder(elsa_cuda ml/backend/cudnn LIBRARIES elsa_cuda_options)
+    elsa_folder(elsa_cuda ml/backend/cudnn LIBRARIES elsa_cuda_options ${CMAKE_DL_LIBS})
+    if(EXISTS ${NCCL_INCLUDE_DIR}/nccl.h)
+        elsa_folder(elsa_cuda ml/backend/nccl LIBRARIES elsa_cuda_options ${CMAKE_DL_LIBS})
+    else()
+        elsa_folder(elsa_cuda ml/backend/nccl/stub)
+    endif()
 endif()
 elsa_folder(elsa_ml ml/compile)
 elsa_folder(elsa_ml ml/training LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB)

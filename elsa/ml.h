@@ -3,6 +3,7 @@
 // The layer framework, and the parts of core that it uses. Link elsa::ml.
 
 #include "elsa/core/Buffer.h"
+#include "elsa/core/Communicator.h"
 #include "elsa/core/DataContainer.h"
 #include "elsa/core/DataDescriptor.h"
 #include "elsa/core/Error.h"

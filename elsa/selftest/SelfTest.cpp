@@ -51,7 +51,10 @@ SelfTestResult run(const std::string& name, Wanted wanted, double limit, const s
 
 std::vector<Case> conformanceCases(const std::string& device) {
     std::vector<Case> cases;
-    for (const ConformanceRow& row : conformanceTable())
+    std::vector<ConformanceRow> rows = conformanceTable();
+    if (ml::detail::gpuOf(device))
+        rows.push_back(largeRow());
+    for (const ConformanceRow& row : rows)
         cases.push_back({row.name, [=] {
                              return deviation(traceOf<float>(row, {.device = device}),
                                               traceOf<double>(row, {.device = "reference"}))

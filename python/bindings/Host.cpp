@@ -1,6 +1,7 @@
 // Errors, Ctrl-C, logs and progress, in Python's ways.
 
 #include "elsa/core/detail/Hooks.h"
+#include "elsa/core/detail/Text.h"
 #include "python/bindings/Casters.h"
 #include "tools/Command.h"
 
@@ -88,11 +89,57 @@ struct Threads {
     std::shared_ptr<ThreadLimit> limit;
 };
 
+void bindCommunicator(nb::module_& module) {
+    nb::class_<Communicator>(module, "Communicator", "One of several ranks. All make the same calls in the same order.")
+        .def(nb::init<>(), "A rank that is alone.")
+        .def_static("world", Communicator::world, "The processes that mpirun or srun started, or this one alone.")
+        .def_static("threads", Communicator::threads, "count"_a, "Ranks for the threads of one process.")
+        .def_prop_ro("rank", &Communicator::rank)
+        .def_prop_ro("size", &Communicator::size)
+        .def(
+            "sum",
+            [](const Communicator& self, const Array& values) {
+                Array total = values;
+                self.sum(std::span(total.data(), total.size()));
+                return total;
+            },
+            "values"_a, Unlocked(), "The sum over the ranks, in float32.")
+        .def(
+            "gather",
+            [](const Communicator& self, const nb::bytes& data) {
+                std::vector<std::string> all{{data.c_str(), data.size()}};
+                {
+                    const nb::gil_scoped_release unlocked;
+                    all = self.gather(all[0]);
+                }
+                std::vector<nb::bytes> results;
+                results.reserve(all.size());
+                for (const std::string& bytes : all)
+                    results.emplace_back(bytes.data(), bytes.size());
+                return results;
+            },
+            "data"_a, "Every rank's bytes, by rank.")
+        .def("barrier", &Communicator::barrier, Unlocked(), "Returns once every rank has called it.")
+        .def(
+            "together",
+            [](const Communicator& self, const nb::callable& work) {
+                self.together([&] {
+                    const nb::gil_scoped_acquire locked;
+                    work();
+                });
+            },
+            "work"_a, Unlocked(), "Calls `work()`. If that raises on one rank, all raise, and none is left waiting.")
+        .def("__repr__", [](const Communicator& self) {
+            return detail::format("Communicator(rank {} of {})", self.rank(), self.size());
+        });
+}
+
 } // namespace
 
 void bindHost(nb::module_& internal, nb::module_& module) {
     nb::register_exception_translator(translate);
     internal.def("connect", connect).def("disconnect", disconnect).def("run_command", runCommand);
+    bindCommunicator(module);
     module.def("version", version, "The library's version.");
     module.def("thread_count", threadCount, "How many threads the calling thread's work is spread over.");
     nb::class_<Threads>(module, "ThreadLimit", "Sets the calling thread's number of threads, in a `with` block.")

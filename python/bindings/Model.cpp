@@ -1,6 +1,7 @@
 #include "elsa/core/detail/Text.h"
 #include "elsa/ml/training/detail/ModelFile.h"
 #include "python/bindings/ModelInUse.h"
+#include "python/bindings/Tensors.h"
 
 #include <sstream>
 
@@ -85,7 +86,7 @@ Callback<float> callbackFrom(const nb::callable& given) {
     return [function = share(given)](Network& model, Epoch& epoch) {
         const nb::gil_scoped_acquire locked;
         const nb::object seen =
-            nb::cast(PythonEpoch{epoch.number, nb::borrow<nb::dict>(nb::cast(epoch.logs)), epoch.last});
+            nb::cast(PythonEpoch{epoch.number, nb::borrow<nb::dict>(nb::cast(epoch.logs)), epoch.last, epoch.rank});
         (*function)(nb::find(model), seen);
         epoch.last = nb::cast<PythonEpoch&>(seen).last;
         if (!nb::try_cast(nb::cast<PythonEpoch&>(seen).logs, epoch.logs))
@@ -99,11 +100,23 @@ Callback<float> callbackFrom(const auto& ready) {
 
 auto fit(Network& self, const nb::object& inputs, const Data& targets, Index epochs, Index batchSize, bool shuffle,
          Index stepsPerEpoch, double seconds, bool resume, const Data& weights, const nb::object& validation,
-         double split, const std::vector<GivenCallback>& callbacks, bool progress) {
-    FitOptions<float> options{
-        epochs,  batchSize, shuffle, stepsPerEpoch,
-        seconds, resume,    weights, validation.is_none() ? Batch<float>() : batchFrom(validation),
-        split,   {},        progress};
+         double split, const std::vector<GivenCallback>& callbacks, bool progress, bool prefetch,
+         const MaybeText& devices, const std::optional<Communicator>& communicator) {
+    FitOptions<float> options{epochs,
+                              batchSize,
+                              shuffle,
+                              stepsPerEpoch,
+                              seconds,
+                              resume,
+                              weights,
+                              validation.is_none() ? Batch<float>() : batchFrom(validation),
+                              split,
+                              {},
+                              progress,
+                              nullptr,
+                              prefetch,
+                              devices.value_or(""),
+                              communicator.value_or(Communicator())};
     for (const GivenCallback& given : callbacks)
         options.callbacks.push_back(std::visit([](const auto& callback) { return callbackFrom(callback); }, given));
     const bool isSource = PyCallable_Check(inputs.ptr()) != 0 || PyIter_Check(inputs.ptr()) != 0;
@@ -139,17 +152,22 @@ void bindRunning(nb::class_<Network>& model) {
         .def("fit", fit, "inputs"_a, "targets"_a = none, nb::kw_only(), "epochs"_a = 1, "batch_size"_a = 32,
              "shuffle"_a = true, "steps_per_epoch"_a = 0, "seconds"_a = 0.0, "resume"_a = false, "weights"_a = none,
              "validation"_a = none, "validation_split"_a = 0.0, "callbacks"_a = nb::tuple(), "progress"_a = true,
+             "prefetch"_a = false, "devices"_a = none, "communicator"_a = none,
              "Trains, and returns each figure's values over the epochs.\n\n"
              "`inputs` may be a batch source instead: an iterator, or a function of the step, that gives (inputs, "
-             "targets). A callback is called as callback(model, epoch).")
-        .def("train_on_batch", held(&Network::trainOnBatch), "inputs"_a, "targets"_a, "weights"_a = none,
-             "One step. Returns the loss before it.")
+             "targets). A callback is called as callback(model, epoch).\n\n"
+             "`prefetch` calls the source on another thread, a step ahead. `devices`, such as 'cuda:0,1', divide each "
+             "batch. The ranks of a `communicator` each bring data of their own.")
         .def("evaluate", held(&Network::evaluate), "inputs"_a, "targets"_a, "weights"_a = none, "batch_size"_a = 32,
              "The loss and the metrics.")
         .def("predict", held(&Network::predict), "inputs"_a, "batch_size"_a = 32, "The output of a model that has one.")
         .def("predict_all", held(&Network::predictAll), "inputs"_a, "batch_size"_a = 32, "A list of all outputs.")
         .def("predict_tiled", held(&Network::predictTiled), "input"_a, "tile"_a = 256,
              "As `predict`, in little memory.")
+        .def(
+            "preferred_tile",
+            [](Network& self, const Shape& shape) { return held(&Network::preferredTile)(self, shape); },
+            "input_shape"_a, "The tile for `predict_tiled` that suits the device's cache.")
         .def(
             "gradients",
             [](Network& self, const Data& inputs, const Data& targets, const Data& weights, bool training) {
@@ -276,6 +294,7 @@ void bindModel(nb::module_& module) {
         .def("__call__", held(nb::overload_cast<const std::vector<Tensor>&>(&Network::operator(), nb::const_)),
              "inputs"_a);
     bindRunning(model);
+    bindTensorCalls(model);
     bindContents(model);
 
     module.def(

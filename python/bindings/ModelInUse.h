@@ -20,6 +20,7 @@ struct PythonEpoch {
     Index number;
     nb::typed<nb::dict, std::string, double> logs;
     bool last;
+    int rank;
 };
 
 } // namespace elsa::python

@@ -90,6 +90,7 @@ void bindTraining(nb::module_& module) {
 
     nb::class_<PythonEpoch>(module, "Epoch", "What a callback learns. It may add to `logs`, and set `last` to stop.")
         .def_ro("number", &PythonEpoch::number)
+        .def_ro("rank", &PythonEpoch::rank)
         .def_ro("logs", &PythonEpoch::logs)
         .def_rw("last", &PythonEpoch::last);
     nb::class_<EarlyStopping>(module, "EarlyStopping", "Stops after `patience` epochs without improvement.")

@@ -1,9 +1,11 @@
-"""Linear operators as PyTorch modules."""
+"""Linear operators and models as PyTorch modules."""
 
 import math
 from typing import Any, Protocol
 
 import torch
+
+from . import ml
 
 
 class Operator(Protocol):
@@ -18,16 +20,22 @@ class Operator(Protocol):
     def __call__(self, x: Any, /) -> Any: ...
 
 
+def _ready(x: torch.Tensor) -> torch.Tensor:
+    """The tensor as elsa can read it, once PyTorch has written it."""
+    x = x.detach().contiguous()
+    if x.is_cuda:
+        torch.cuda.current_stream(x.device).synchronize()
+    return x
+
+
 def _in_place(operator: Operator, x: torch.Tensor) -> torch.Tensor | None:
     """An operator on the tensor's own GPU reads and writes PyTorch's memory, through DLPack."""
     apply = getattr(operator, "_apply_in_place", None)
     if apply is None or x.numel() == 0 or x.device.type not in ("cpu", "cuda"):
         return None
-    samples = x.detach().reshape(-1, math.prod(operator.domain_shape)).contiguous()
+    samples = x.detach().reshape(-1, math.prod(operator.domain_shape))
     result = samples.new_empty(len(samples), math.prod(operator.range_shape))
-    if x.is_cuda:
-        torch.cuda.current_stream(x.device).synchronize()
-    return result if apply(samples, result) else None
+    return result if apply(_ready(samples), result) else None
 
 
 class _Apply(torch.autograd.Function):
@@ -70,6 +78,45 @@ class OperatorModule(torch.nn.Module):
         return repr(self.operator)
 
 
-def as_module(operator: Operator) -> OperatorModule:
-    """The operator as a layer without weights. Its result lies on the input's device."""
-    return OperatorModule(operator)
+class _Predict(torch.autograd.Function):
+    """A model on the tensor's own GPU reads and writes PyTorch's memory. Any other gets copies."""
+
+    @staticmethod
+    def forward(context: Any, x: torch.Tensor, model: Any) -> torch.Tensor:
+        context.model = model
+        context.save_for_backward(x)
+        result = x.new_empty(model.output_shapes([x.shape])[0])
+        if not model._predict_in_place(_ready(x), result):
+            result.copy_(torch.from_numpy(model.predict(x)))
+        return result
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        x, gradient = _ready(context.saved_tensors[0]), _ready(gradient.float())
+        result = torch.empty_like(x)
+        if not context.model._backpropagate_in_place(x, gradient, result):
+            result.copy_(torch.from_numpy(context.model.backpropagate(x, gradient, training=False).inputs[0]))
+        return result, None
+
+
+class ModelModule(torch.nn.Module):
+    """A model as it predicts, in float32. Gradients reach its input, and its weights stay as they are."""
+
+    def __init__(self, model: ml.Model) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if x.is_complex() or len(self.model.output_shapes([x.shape])) != 1:
+            raise ValueError("expected a real tensor, and a model with one output")
+        result = _Predict.apply(x.float(), self.model)
+        return result.double() if x.dtype == torch.float64 else result
+
+    def extra_repr(self) -> str:
+        return repr(self.model)
+
+
+def as_module(operator: Operator | ml.Model) -> OperatorModule | ModelModule:
+    """An operator or a model as a layer without weights. Its result lies on the input's device."""
+    return ModelModule(operator) if isinstance(operator, ml.Model) else OperatorModule(operator)

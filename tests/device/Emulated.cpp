@@ -5,6 +5,7 @@
 #include "elsa/ml/backend/device/HostQueue.h"
 #include "elsa/ml/compile/Devices.h"
 #include "elsa/ml/compile/QuickCheck.h"
+#include "elsa/ml/training/detail/Resident.h"
 #include "tests/device/Laws.h"
 #include "tests/support/Support.h"
 
@@ -30,6 +31,54 @@ TEST_CASE("emulated: a replayed step follows new batches, rates and addresses") 
 
 TEST_CASE("emulated: a step that is not finite changes nothing") {
     checkFailedStep("emulated");
+}
+
+TEST_CASE("emulated: a fit that reads its losses late stops at the step that failed") {
+    checkQueuedFit("emulated");
+}
+
+TEST_CASE("emulated: arrays in the device's memory are used where they lie") {
+    checkResidentArrays("emulated");
+}
+
+/// Notes the copies of 240 bytes, which are those of the batches below, and all that waits for the device.
+struct Logbook : HostQueue {
+    void copyIn(std::byte* memory, const void* host, std::size_t bytes) override {
+        text += bytes == 240 ? "send " : "";
+        HostQueue::copyIn(memory, host, bytes);
+    }
+    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
+        text += bytes == 240 ? "copy " : "";
+        HostQueue::copy(to, from, bytes);
+    }
+    void copyOut(void* host, const std::byte* memory, std::size_t bytes) override {
+        text += bytes > 0 ? "wait " : "";
+        HostQueue::copyOut(host, memory, bytes);
+    }
+    std::function<StepState()> readLater(const StepState* state) override {
+        text += "queued ";
+        return [this, read = HostQueue::readLater(state)] {
+            text += "loss" + std::to_string(read().step) + " ";
+            return read();
+        };
+    }
+
+    std::string text;
+};
+
+TEST_CASE("device: a step is queued before the last one's loss is read, and resident arrays are not copied") {
+    ml::Sequential<float> model({1, 5, 6}, {ml::Conv2D(1, 3)}, {"emulated"});
+    auto queue = std::make_unique<Logbook>();
+    std::string& text = queue->text;
+    model.state().network = {model.state().graph(), device::makeDeviceBackend("emulated", std::move(queue)), {}};
+    model.compile(ml::MeanSquaredError(), ml::Sgd());
+    const Array x = random({2, 1, 5, 6});
+    model.fit([&](Index) { return ml::Batch<float>{x, x}; }, {.stepsPerEpoch = 3});
+    CHECK(std::exchange(text, "") == "send send queued send send queued loss0 send send queued loss1 loss2 ");
+
+    predictResident(model.state(), x, Array(x.shape()));
+    trainResident(model.state(), {x, x * 2});
+    CHECK(text == "wait wait ");
 }
 
 TEST_CASE("emulated: a custom layer gets copies in host memory") {

@@ -55,12 +55,27 @@ void checkEngines(const std::string& device) {
     model.compile(ml::MeanSquaredError(), ml::Adam());
     const std::string streams = model.streams({{8, 1, 128, 128}}, ml::PropagationKind::Training);
     CHECK_MESSAGE((contains(streams, "cuDNN") && !contains(streams, "direct")), streams);
+    CHECK_MESSAGE(contains(streams, "cuDNN pooling gradient"), streams);
 }
 
+void checkAllGpus(const std::string& device) {
+    auto one = ml::models::unet({.depth = 1}, {.device = device});
+    auto all = ml::models::unet({.depth = 1}, {.device = device});
+    const Array x = random({16, 1, 16, 16});
+    for (auto* model : {&one, &all}) {
+        model->compile(ml::MeanSquaredError(), ml::Sgd());
+        model->fit(x, x, {.epochs = 5, .batchSize = 8, .devices = model == &all ? "auto" : ""});
+    }
+    CHECK(relativeError(all.predict(x), one.predict(x)) < 1e-4);
+}
+
+GPU_CASE("all GPUs train as one does", checkAllGpus)
 GPU_CASE("passes the conformance table", checkTable)
 GPU_CASE("equals the reference for random graphs and windows", checkRandomNetworks)
 GPU_CASE("a replayed step follows new batches, rates and addresses", checkReplay)
 GPU_CASE("a step that is not finite changes nothing", checkFailedStep)
+GPU_CASE("a fit that reads its losses late stops at the step that failed", checkQueuedFit)
+GPU_CASE("arrays in the device's memory are used where they lie", checkResidentArrays)
 GPU_CASE("a custom layer gets copies in host memory", checkCustomLayer)
 GPU_CASE("a checkpoint moves to and from the CPU", checkModelFiles)
 GPU_CASE("the projector and FBP equal the CPU's", checkProjectors)

@@ -1,6 +1,8 @@
 #include "tests/device/Laws.h"
 
 #include "elsa/elsa.h"
+#include "elsa/ml/compile/Devices.h"
+#include "elsa/ml/training/detail/Resident.h"
 #include "elsa/projectors/detail/DeviceRays.h"
 #include "elsa/projectors/detail/RampFilter.h"
 #include "elsa/selftest/detail/Conformance.h"
@@ -76,6 +78,68 @@ void checkFailedStep(const std::string& device) {
         CHECK(model.trainOnBatch(x, x) == twin.trainOnBatch(x, x));
     }
     CHECK(valuesOf(model.predict(x)) == valuesOf(twin.predict(x)));
+}
+
+void checkQueuedFit(const std::string& device) {
+    const Array x = random({3, 2, 6, 7});
+    const Array spoilt = Array(x.shape()).fill(NAN);
+    for (const Index bad : {0, 3, 5}) {
+        auto model = smallNetwork(device);
+        auto twin = smallNetwork(device);
+        const auto source = [&](Index step) { return ml::Batch<float>{x, step == bad ? spoilt : x}; };
+        CHECK_FAILS(NumericError, ("at step " + std::to_string(bad + 1)).c_str(),
+                    model.fit(source, {.stepsPerEpoch = 6}));
+        CHECK(model.steps() == bad);
+        double sum = 0;
+        for (Index step = 0; step < bad; ++step)
+            twin.trainOnBatch(x, x);
+        CHECK(valuesOf(model.predict(x)) == valuesOf(twin.predict(x)));
+        for (int step = 0; step < 4; ++step)
+            sum += twin.trainOnBatch(x, x);
+        const auto sound = [&](Index) { return ml::Batch<float>{x, x}; };
+        CHECK(model.fit(sound, {.stepsPerEpoch = 4})["loss"][0] == Approx(sum / 4).epsilon(1e-12));
+    }
+}
+
+void checkResidentArrays(const std::string& device) {
+    using namespace ml::detail;
+    const auto backend = openDevice<float>(device);
+    const auto download = [&](const Array& resident) {
+        Array values(resident.shape());
+        backend->copyOut(values.data(), reinterpret_cast<const std::byte*>(resident.data()), 4 * values.size());
+        return values;
+    };
+    // One float further on, an array is no longer aligned for cuDNN.
+    for (const Index offset : {0, 1})
+        for (std::uint64_t seed = 0; seed < 20; ++seed) {
+            const auto upload = [&](const Array& values) {
+                const auto memory = backend->allocate(4 * (values.size() + offset));
+                backend->copyIn(memory.get() + 4 * offset, values.data(), 4 * values.size());
+                Array resident = Array::view(reinterpret_cast<float*>(memory.get()) + offset, values.shape(), memory);
+                download(resident);
+                return resident;
+            };
+            const ConformanceRow row = randomGraph(seed);
+            auto model = modelOf<float>(row, {.device = device});
+            ml::Arrays<float> inputs, given, outputs, gradients;
+            for (const Shape& shape : row.inputs) {
+                inputs.add(random(shape, seed + inputs.size()));
+                given.add(upload(inputs[given.size()]));
+                gradients.add(upload(Array(shape)));
+            }
+            const std::vector<Array> expected = model.predictAll(inputs);
+            for (const Array& output : expected)
+                outputs.add(upload(Array(output.shape())));
+            predictResident(model.state(), given, outputs);
+            backpropagateResident(model.state(), given, outputs, gradients);
+            const auto wanted = model.backpropagate(inputs, expected, ml::PropagationKind::Inference).inputs;
+            for (std::size_t i = 0; i < expected.size(); ++i)
+                CHECK(valuesOf(download(outputs[i])) == valuesOf(expected[i]));
+            for (std::size_t i = 0; i < inputs.size(); ++i) {
+                CHECK(valuesOf(download(given[i])) == valuesOf(inputs[i]));
+                CHECK(valuesOf(download(gradients[i])) == valuesOf(wanted[i]));
+            }
+        }
 }
 
 void checkCustomLayer(const std::string& device) {

@@ -10,6 +10,8 @@ void checkTable(const std::string& device);
 void checkRandomNetworks(const std::string& device);
 void checkReplay(const std::string& device);
 void checkFailedStep(const std::string& device);
+void checkQueuedFit(const std::string& device);
+void checkResidentArrays(const std::string& device);
 void checkCustomLayer(const std::string& device);
 void checkModelFiles(const std::string& device);
 void checkProjectors(const std::string& device);

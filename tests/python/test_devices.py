@@ -62,3 +62,58 @@ def test_operators_use_tensors_on_their_own_device_in_place(device, memory):
     assert not elsewhere._apply_in_place(x.flatten(1), result)
     with pytest.raises(ValueError, match="other sizes"):
         projector._apply_in_place(x.flatten(1), result[:1])
+
+
+def small_model(device):
+    layers = [ml.Conv2D(4, 3, activation="tanh"), ml.Conv2D(2, 3)]
+    model = ml.Sequential((1, None, None), layers, device=device)
+    model.compile("mse", ml.Sgd(0.1))
+    return model
+
+
+@pytest.mark.parametrize(("device", "memory"), [("emulated", "cpu"), ("cpu", "cpu"), ("cuda", "cuda")])
+def test_models_take_and_give_tensors(device, memory):
+    if memory == "cuda" and not torch.cuda.is_available():
+        pytest.skip("this PyTorch sees no GPU")
+    model = small_model(device)
+    weights = [
+        torch.tensor(model.parameter(name), device=memory, requires_grad=True) for name in model.parameter_names()
+    ]
+    conv = torch.nn.functional.conv2d
+    x = torch.rand(3, 1, 5, 6, device=memory, requires_grad=True)
+    y = torch.rand(3, 2, 5, 6, device=memory)
+    with torch.backends.cudnn.flags(allow_tf32=False):
+        expected = conv(conv(x, *weights[:2], padding=1).tanh(), *weights[2:], padding=1)
+        loss = torch.nn.functional.mse_loss(expected, y)
+        of_input, of_weight = torch.autograd.grad(loss, [x, weights[0]])
+
+    result = elsa.torch.as_module(model)(x)
+    torch.testing.assert_close(result, expected)
+    torch.testing.assert_close(torch.autograd.grad(torch.nn.functional.mse_loss(result, y), x)[0], of_input)
+    output = torch.zeros_like(y)
+    assert model._predict_in_place(x.detach(), output) == (device != "cpu")
+    model.predict_into(x.detach(), output.zero_())
+    torch.testing.assert_close(output, expected)
+    assert model.train_on_batch(x.detach(), y) == pytest.approx(loss.item(), rel=1e-5)
+    after = model.parameter(model.parameter_names()[0])
+    np.testing.assert_allclose(after, (weights[0] - 0.1 * of_weight).detach().cpu(), atol=1e-6)
+
+    with pytest.raises(ValueError, match="output array of the shape"):
+        model.predict_into(x.detach(), output[:1])
+    with pytest.raises(ValueError, match="writable, contiguous float32"):
+        model.predict_into(x.detach(), output.double())
+    model.compile("sparse_categorical_crossentropy", ml.Sgd())
+    with pytest.raises(ValueError, match="labels must be whole numbers"):
+        model.train_on_batch(x.detach(), y[:, 0].contiguous())
+
+
+def test_fit_on_several_devices_with_a_prefetched_source():
+    batches = np.random.default_rng(0).random((6, 3, 2, 5, 6), dtype=np.float32)
+    one, many = small_model("cpu"), small_model("cpu")
+    one.fit(((y[:, :1], y) for y in batches), steps_per_epoch=6)
+    many.fit(((y[:, :1], y) for y in batches), steps_per_epoch=6, devices="cpu,cpu", prefetch=True)
+    np.testing.assert_allclose(many.predict(batches[0, :, :1]), one.predict(batches[0, :, :1]), atol=1e-5)
+    with pytest.raises(ZeroDivisionError):
+        many.fit(lambda step: 1 / 0, steps_per_epoch=2, prefetch=True)
+    with pytest.raises(ValueError, match="cannot use the model"):
+        many.fit(lambda step: many.predict(batches[0, :, :1]), steps_per_epoch=2, prefetch=True)

@@ -6,6 +6,10 @@
 
 namespace elsa::ml::detail {
 
+namespace device {
+class Queue;
+}
+
 /// The plain tensors of one output's loss. There is one weight for each term or for each sample.
 struct LossValues {
     Value prediction;
@@ -44,7 +48,12 @@ public:
     virtual void fill(std::byte* memory, unsigned char byte, std::size_t bytes) = 0;
     virtual void copyIn(std::byte* memory, const void* host, std::size_t bytes) = 0;
     virtual void copyOut(void* host, const std::byte* memory, std::size_t bytes) = 0;
+    /// Within the backend's memory.
+    virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
     virtual void run(const Program& program, const std::vector<Phase>& phases, const Frame& frame) = 0;
+
+    /// The queue of a device on which `run` returns before the work is done; null on the host.
+    virtual device::Queue* queue() { return nullptr; }
 
     virtual BackendLayerPointer<T> makeLayer(const Operation& op) = 0;
     /// Whether that layer can apply an activation as it writes its output.
@@ -64,7 +73,7 @@ public:
     virtual void compileSum(Stream& stream, const Value& a, const Value& b, const Value& sum) = 0;
     /// Adds the mean of the weighted terms to the state's loss.
     virtual void compileLoss(Stream& stream, const LossRule& rule, const LossValues& values) = 0;
-    /// Adds the gradient's norm to the state at the end of the backward stream, and appends the optimizer's step.
+    /// Adds the gradient's norm to the state in `Phase::Check`, and appends the optimizer's step.
     virtual void compileUpdate(Stream& stream, const UpdateRule& rule, const UpdateValues& values) = 0;
 };
 

@@ -61,4 +61,10 @@ void Stream::add(Phase to, Step step) {
     program_.phases[static_cast<std::size_t>(to)].push_back(std::move(step));
 }
 
+void Stream::keepLastAsRecipe() {
+    std::vector<Step>& steps = program_.phases[static_cast<std::size_t>(phase)];
+    program_.recipes.emplace_back(std::move(steps.back())).recomputes = true;
+    steps.pop_back();
+}
+
 } // namespace elsa::ml::detail

@@ -20,6 +20,8 @@ struct Step {
     std::function<void(const Frame&)> run;
     /// On a device with memory of its own, such a step gets copies of its values in host memory.
     bool onHost = false;
+    /// Whether it writes `writes[0]` a second time, so that the memory is free since the last read before it.
+    bool recomputes = false;
 };
 
 /// The streams of a plan, in the order in which they run.
@@ -28,6 +30,8 @@ enum class Phase {
     Prepare,
     Forward,
     Backward,
+    /// Measures the gradients, once those of all replicas are summed.
+    Check,
     /// Changes parameters and statistics.
     Update,
 };
@@ -57,7 +61,9 @@ struct Program {
 
     const std::vector<Step>& steps(Phase phase) const { return phases[static_cast<std::size_t>(phase)]; }
 
-    std::array<std::vector<Step>, 4> phases;
+    std::array<std::vector<Step>, 5> phases;
+    /// Cheap steps that write a value of the forward stream again, from what the backward stream keeps anyway.
+    std::vector<Step> recipes;
     /// By `Value::id`.
     std::vector<Memory> memory;
     std::size_t arenaBytes = 0;
@@ -86,6 +92,8 @@ public:
 
     void add(Step step) { add(phase, std::move(step)); }
     void add(Phase to, Step step);
+    /// Makes the step that was last added to the current phase one of the program's recipes instead.
+    void keepLastAsRecipe();
 
     /// Where `add` puts steps, and what it writes before their names.
     Phase phase = Phase::Forward;

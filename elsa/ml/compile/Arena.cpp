@@ -17,7 +17,18 @@ struct Lifetime {
     int first = never;
     int last = -1;
 
-    bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
+    /// A value that is recomputed needs no memory between these two steps.
+    int dropped = never;
+    int remade = never;
+
+    bool overlaps(const Lifetime& other) const {
+        return other.needed(first, std::min(last, dropped)) || (remade != never && other.needed(remade, last));
+    }
+    /// Whether it needs its memory in any of these steps.
+    bool needed(int from, int to) const {
+        const auto within = [&](int begin, int end) { return std::max(begin, from) <= std::min(end, to); };
+        return within(first, std::min(last, dropped)) || (remade != never && within(remade, last));
+    }
 };
 
 template <class F>
@@ -34,10 +45,16 @@ std::vector<Lifetime> findLifetimes(const Program& program) {
     for (const Program::Memory& memory : program.memory)
         lifetimes.push_back({memory.fed ? -1 : never, memory.fetched ? never : -1});
     forEachStep(program, [&](const Step& step, int time) {
+        if (step.recomputes) {
+            Lifetime& lifetime = lifetimes[step.writes[0].id];
+            lifetime.dropped = lifetime.last;
+            lifetime.remade = time;
+        }
         for (const auto* values : {&step.reads, &step.writes})
-            for (const Value& value : *values)
-                lifetimes[value.id] = {std::min(lifetimes[value.id].first, time),
-                                       std::max(lifetimes[value.id].last, time)};
+            for (const Value& value : *values) {
+                lifetimes[value.id].first = std::min(lifetimes[value.id].first, time);
+                lifetimes[value.id].last = std::max(lifetimes[value.id].last, time);
+            }
     });
     return lifetimes;
 }

@@ -8,6 +8,7 @@
 #include "elsa/ml/compile/QuickCheck.h"
 
 #include <charconv>
+#include <ranges>
 
 namespace elsa::ml::detail {
 namespace {
@@ -19,10 +20,15 @@ int countGpus() {
     return ELSA_CUDA_FUNCTION(elsaCountGpus)();
 }
 
-std::optional<double> deviationOfFirstGpu() {
-    if (!device::cudaIsInstalled() || countGpus() == 0)
-        return {};
-    return deviationFromReference(openDevice<float>("cuda"));
+/// Whether "auto" may use a GPU.
+bool trusts(int gpu) {
+    static std::array<QuickCheck, 64> checks;
+    const auto deviation = [&]() -> std::optional<double> {
+        if (!device::cudaIsInstalled() || countGpus() == 0)
+            return {};
+        return deviationFromReference(openDevice<float>(format("cuda:{}", gpu)));
+    };
+    return gpu < std::ssize(checks) && checks[gpu].passes("networks", deviation);
 }
 
 } // namespace
@@ -40,10 +46,8 @@ std::optional<int> gpuOf(const std::string& device) {
 }
 
 std::string resolveDevice(const std::string& device) {
-    if (device == "auto") {
-        static QuickCheck check;
-        return check.passes("networks", deviationOfFirstGpu) ? "cuda" : "cpu";
-    }
+    if (device == "auto")
+        return trusts(0) ? "cuda" : "cpu";
     if (const auto gpu = gpuOf(device)) {
         try {
             if (const int count = countGpus(); *gpu >= count)
@@ -55,6 +59,27 @@ std::string resolveDevice(const std::string& device) {
         fail("unknown device '{}', expected one of: auto, cpu, cuda, reference", device);
     }
     return device;
+}
+
+std::vector<std::string> resolveDevices(const std::string& devices) {
+    if (devices.find(',') == std::string::npos) {
+        const std::string first = resolveDevice(devices);
+        std::vector names{first};
+        for (int gpu = 1, count = devices == "auto" && gpuOf(first) ? countGpus() : 0; gpu < count; ++gpu)
+            if (trusts(gpu))
+                names.push_back(format("cuda:{}", gpu));
+        return names;
+    }
+    std::vector<std::string> names;
+    for (const auto word : std::views::split(devices, ',')) {
+        std::string name(trimmed({word.begin(), word.end()}));
+        if (parseNumber(name) && !names.empty() && gpuOf(names.back()))
+            name.insert(0, "cuda:");
+        if (name.empty() || name == "auto" || parseNumber(name) || names.size() == 1024)
+            fail("the devices '{:.80}' must be a list such as 'cuda:0,1' or 'cpu,cpu'", devices);
+        names.push_back(resolveDevice(name));
+    }
+    return names;
 }
 
 template <>

@@ -8,6 +8,9 @@ namespace elsa::ml::detail {
 /// The device that a `device` option stands for, never "auto". Throws `InputError` if it is unknown or missing here.
 std::string resolveDevice(const std::string& device);
 
+/// The devices that a list such as "cuda:0,1" or "cpu,cpu" stands for. "auto" is every GPU, or else the CPU.
+std::vector<std::string> resolveDevices(const std::string& devices);
+
 /// The number of the GPU that "cuda" or "cuda:N" names; nothing for other devices.
 std::optional<int> gpuOf(const std::string& device);
 

@@ -2,6 +2,7 @@
 
 #include "elsa/core/Threads.h"
 #include "elsa/core/detail/Text.h"
+#include "elsa/ml/backend/device/Queue.h"
 
 #include <algorithm>
 #include <atomic>
@@ -27,6 +28,62 @@ private:
     bool& flag_;
 };
 
+/// The loss and the gradient's norm lie side by side in a state, as do those of the step before.
+constexpr std::size_t sumBytes = 2 * sizeof(double);
+static_assert(offsetof(StepState, squaredGradientNorm) == offsetof(StepState, loss) + sizeof(double) &&
+              offsetof(StepState, normBefore) == offsetof(StepState, lossBefore) + sizeof(double));
+
+std::byte* fieldOf(StepState* state, std::size_t offset) {
+    return reinterpret_cast<std::byte*>(state) + offset;
+}
+
+/// The caller's arrays, each with its value in a plan.
+template <class T>
+struct Traffic {
+    struct Array {
+        Value value;
+        std::byte* memory;
+        std::size_t bytes;
+    };
+
+    Traffic(const Plan& plan, const Exchange<T>& exchange) {
+        add(fed, plan.inputs, exchange.inputs);
+        add(fed, plan.targets, exchange.targets);
+        add(fed, plan.weights, exchange.weights);
+        add(fed, plan.outputGradients, exchange.outputGradients);
+        add(fetched, plan.outputs, exchange.outputs);
+        add(fetched, plan.inputGradients, exchange.inputGradients);
+    }
+
+    static void add(std::vector<Array>& arrays, const std::vector<Value>& values, const auto& pointers) {
+        for (std::size_t i = 0; i < pointers.size(); ++i)
+            if (values[i])
+                arrays.push_back({values[i], reinterpret_cast<std::byte*>(const_cast<T*>(pointers[i])),
+                                  values[i].size() * sizeof(T)});
+    }
+
+    /// Gives the values the arrays' own addresses. A step that would have run in place then reads and writes apart, so
+    /// no input changes. What remains to be copied is not aligned, or overlaps another array, or shares its value.
+    void bind(std::vector<std::byte*>& addresses) {
+        std::vector<Array> bound;
+        const auto binds = [&](const Array& array) {
+            const auto collides = [&](const Array& other) {
+                return other.value.id == array.value.id ||
+                       (other.memory < array.memory + array.bytes && array.memory < other.memory + other.bytes);
+            };
+            if (reinterpret_cast<std::uintptr_t>(array.memory) % device::Engine::alignment != 0 ||
+                std::ranges::any_of(bound, collides))
+                return false;
+            addresses[array.value.id] = bound.emplace_back(array).memory;
+            return true;
+        };
+        std::erase_if(fed, binds);
+        std::erase_if(fetched, binds);
+    }
+
+    std::vector<Array> fed, fetched;
+};
+
 } // namespace
 
 void poisonArenas(bool poison) {
@@ -42,6 +99,7 @@ void Network<T>::setObjective(std::vector<LossRule> losses, const UpdateRule& up
     const Busy busy(busy_);
     settings_.losses = std::move(losses);
     settings_.update = update;
+    ++revision_;
     buffers_.erase(Storage::Moments);
     plans_.remove_if([](const Entry& entry) { return entry.key.loss; });
 }
@@ -50,15 +108,37 @@ template <class T>
 void Network<T>::setFrozen(const std::string& layer, bool frozen) {
     const Busy busy(busy_);
     graph_.layer(layer).frozen = frozen;
+    ++revision_;
     plans_.clear();
+}
+
+template <class T>
+Index Network<T>::length(Storage storage) const {
+    if (storage == Storage::Statistics)
+        return graph_.statisticLength;
+    return graph_.parameterLength * (storage == Storage::Moments ? settings_.update.moments() : 1);
+}
+
+template <class T>
+void Network<T>::assign(Network& other) {
+    if (std::exchange(revision_, other.revision_) != other.revision_) {
+        plans_.clear();
+        buffers_.erase(Storage::Moments);
+        graph_ = other.graph_;
+        settings_ = other.settings_;
+    }
+    for (const Storage storage : {Storage::Parameters, Storage::Statistics, Storage::Moments}) {
+        std::vector<T> values(length(storage));
+        other.read(storage, {0, length(storage)}, values.data());
+        write(storage, {0, length(storage)}, values.data());
+    }
 }
 
 template <class T>
 std::byte* Network<T>::buffer(Storage storage) {
     auto& memory = buffers_[storage];
     if (!memory) {
-        const Index length = storage == Storage::Statistics ? graph_.statisticLength : graph_.parameterLength;
-        const std::size_t bytes = length * (storage == Storage::Moments ? settings_.update.moments() : 1) * sizeof(T);
+        const std::size_t bytes = length(storage) * sizeof(T);
         memory = backend_->allocate(bytes);
         backend_->fill(memory.get(), 0, bytes);
     }
@@ -120,41 +200,74 @@ void Network<T>::bind(Entry& entry) {
 }
 
 template <class T>
-StepState Network<T>::run(const PlanKey& key, const Exchange<T>& exchange, StepState state, bool update) {
+StepState* Network<T>::start(const PlanKey& key, const Exchange<T>& exchange, const StepState& state, Phase last,
+                             bool follows) {
     const Busy busy(busy_);
     Entry& current = entry(key);
     bind(current);
     const Plan& plan = current.plan;
     const Frame frame(current.addresses);
 
-    const auto feed = [&](const std::vector<Value>& values, const std::vector<const T*>& sources) {
-        for (std::size_t i = 0; i < sources.size(); ++i)
-            if (values[i])
-                backend_->copyIn(frame[values[i]], sources[i], values[i].size() * sizeof(T));
-    };
-    feed(plan.inputs, exchange.inputs);
-    feed(plan.targets, exchange.targets);
-    feed(plan.weights, exchange.weights);
-    feed(plan.outputGradients, exchange.outputGradients);
+    Traffic<T> traffic(plan, exchange);
+    if (exchange.resident)
+        traffic.bind(current.addresses);
+    for (const auto& [value, memory, bytes] : traffic.fed)
+        exchange.resident ? backend_->copy(frame[value], memory, bytes) : backend_->copyIn(frame[value], memory, bytes);
     backend_->copyIn(frame[plan.state], &state, sizeof(state));
+    if (follows)
+        backend_->copy(fieldOf(frame[plan.state], offsetof(StepState, lossBefore)), lastSums_.get(), sumBytes);
 
-    std::vector phases{Phase::Forward, Phase::Backward};
-    if (current.version != version_)
-        phases.insert(phases.begin(), Phase::Prepare);
-    if (update)
-        phases.push_back(Phase::Update);
+    std::vector phases{Phase::Prepare, Phase::Forward, Phase::Backward, Phase::Check, Phase::Update};
+    std::erase_if(
+        phases, [&](Phase phase) { return phase > last || (phase == Phase::Prepare && current.version == version_); });
     backend_->run(plan.program, phases, frame);
     current.version = version_;
-    version_ += update ? 1 : 0;
+    version_ += last == Phase::Update ? 1 : 0;
 
-    const auto fetch = [&](const std::vector<Value>& values, const std::vector<T*>& targets) {
-        for (std::size_t i = 0; i < targets.size(); ++i)
-            backend_->copyOut(targets[i], frame[values[i]], values[i].size() * sizeof(T));
-    };
-    fetch(plan.outputs, exchange.outputs);
-    fetch(plan.inputGradients, exchange.inputGradients);
-    backend_->copyOut(&state, frame[plan.state], sizeof(state));
+    for (const auto& [value, memory, bytes] : traffic.fetched)
+        exchange.resident ? backend_->copy(memory, frame[value], bytes)
+                          : backend_->copyOut(memory, frame[value], bytes);
+    return frame[plan.state];
+}
+
+template <class T>
+StepState Network<T>::run(const PlanKey& key, const Exchange<T>& exchange, StepState state, bool update) {
+    StepState* after = start(key, exchange, state, update ? Phase::Update : Phase::Backward, false);
+    backend_->copyOut(&state, fieldOf(after, 0), sizeof(state));
     return state;
+}
+
+template <class T>
+auto Network<T>::outcomeAt(StepState* state) -> Outcome {
+    if (!lastSums_)
+        lastSums_ = backend_->allocate(sumBytes);
+    backend_->copy(lastSums_.get(), fieldOf(state, offsetof(StepState, loss)), sumBytes);
+    if (device::Queue* queue = backend_->queue())
+        return queue->readLater(state);
+    return [done = *state] { return done; };
+}
+
+template <class T>
+auto Network<T>::startStep(const PlanKey& key, const Exchange<T>& exchange, const StepState& state, bool follows)
+    -> Outcome {
+    return outcomeAt(start(key, exchange, state, Phase::Update, follows));
+}
+
+template <class T>
+auto Network<T>::startGradients(const PlanKey& key, const Exchange<T>& exchange, const StepState& state, bool follows)
+    -> Sums {
+    StepState* after = start(key, exchange, state, Phase::Backward, follows);
+    return {reinterpret_cast<T*>(buffer(Storage::Gradients)),
+            reinterpret_cast<double*>(fieldOf(after, offsetof(StepState, loss)))};
+}
+
+template <class T>
+auto Network<T>::startUpdate() -> Outcome {
+    const Entry& current = plans_.front();
+    const Frame frame(current.addresses);
+    backend_->run(current.plan.program, {Phase::Check, Phase::Update}, frame);
+    ++version_;
+    return outcomeAt(frame[current.plan.state]);
 }
 
 template class Network<float>;

@@ -3,6 +3,7 @@
 #include "elsa/core/detail/Text.h"
 #include "elsa/ml/compile/Arena.h"
 #include "elsa/ml/compile/Fusion.h"
+#include "elsa/ml/compile/Recompute.h"
 
 #include <set>
 
@@ -29,6 +30,7 @@ public:
             compileBackward();
         if (key_.backward && key_.loss)
             compileUpdate();
+        insertRecipes(plan_.program);
         placeValues(plan_.program);
     }
 
@@ -45,6 +47,13 @@ private:
         Value value = stream_.as(any, plain);
         plan_.program.memory[value.id].fetched = true;
         return value;
+    }
+
+    /// It is made on first use: a node that is fused away has at most a backward stream.
+    BackendLayer<T>& layerOf(std::size_t index) {
+        if (!layers_[index])
+            layers_[index] = backend_.makeLayer(nodes_[index].op);
+        return *layers_[index];
     }
 
     void compileForward() {
@@ -68,10 +77,9 @@ private:
             stream_.subject = node.name;
             if (settings_.fuse && !node.fusedAway)
                 fuse(nodes_, index, backend_, stream_);
-            layers_[index] = backend_.makeLayer(op);
             if (op.fused.kind() != Activation::Identity)
                 stream_.subject += " + " + op.fused.name();
-            op.output = node.fusedAway ? op.inputs[0] : layers_[index]->compileForwardStream(stream_, op);
+            op.output = node.fusedAway ? op.inputs[0] : layerOf(index).compileForwardStream(stream_, op);
         }
         stream_.subject = "output";
         for (const int output : lowered_.outputs)
@@ -116,14 +124,16 @@ private:
         }
         for (std::size_t index = nodes_.size(); index-- > graph_.inputCount;)
             if (nodes_[index].op.differentiated && gradients_[index])
-                compileBackward(nodes_[index], *layers_[index], gradients_[index]);
+                compileBackward(index);
         stream_.subject = "input";
         for (std::size_t index = 0; key_.inputGradients && index < graph_.inputCount; ++index)
             plan_.inputGradients.push_back(fetched(gradients_[index]));
     }
 
     /// The first use of a layer writes its part of the flat gradient. Further uses write elsewhere, and are added.
-    void compileBackward(Node& node, BackendLayer<T>& layer, const Value& gradient) {
+    void compileBackward(std::size_t index) {
+        Node& node = nodes_[index];
+        const Value gradient = gradients_[index];
         Operation& op = node.op;
         const bool firstUse = written_.insert(node.layer).second;
         std::vector<Value> totals;
@@ -133,7 +143,7 @@ private:
         }
         stream_.subject = node.name;
         const std::vector<Value> results =
-            node.maskedByReader ? std::vector{gradient} : layer.compileBackwardStream(stream_, op, gradient);
+            node.maskedByReader ? std::vector{gradient} : layerOf(index).compileBackwardStream(stream_, op, gradient);
         for (std::size_t i = 0; !firstUse && i < totals.size(); ++i)
             backend_.compileSum(stream_, totals[i], op.parameterGradients[i], totals[i]);
         for (std::size_t i = 0; i < results.size(); ++i)
@@ -195,7 +205,7 @@ Plan compilePlan(const Graph& graph, const PlanKey& key, const PlanSettings& set
 }
 
 std::string describe(const Program& program) {
-    constexpr std::array titles{"prepare (after the weights have changed)", "forward", "backward", "update"};
+    constexpr std::array titles{"prepare (after the weights have changed)", "forward", "backward", "check", "update"};
     std::string text;
     for (std::size_t phase = 0; phase < titles.size(); ++phase) {
         if (!program.phases[phase].empty())

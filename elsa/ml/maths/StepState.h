@@ -17,22 +17,31 @@ struct StepState {
     /// Steps add to these.
     double loss = 0;
     double squaredGradientNorm = 0;
+    /// The same two of the step before, if this one was queued before the host had seen them.
+    double lossBefore = 0;
+    double normBefore = 0;
 
-    /// A step that is not finite changes neither weights nor statistics.
-    ELSA_HOST_DEVICE bool finite() const { return std::isfinite(loss) && std::isfinite(squaredGradientNorm); }
+    /// If several replicas divide a batch: the weight of this one's loss, and the place of its first sample.
+    double share = 1;
+    Index firstSample = 0;
+
+    /// A step that is not finite changes neither weights nor statistics, nor does one that was queued behind it.
+    ELSA_HOST_DEVICE bool finite() const { return std::isfinite(loss + squaredGradientNorm + lossBefore + normBefore); }
 };
 
 /// What dropout multiplies an element by. The draw depends on its place in the sample, not on the memory format.
 template <class T>
 struct DropoutMask {
     ELSA_HOST_DEVICE DropoutMask(const StepState& state, Index node, double share)
-        : random(Random(state.seed).fork(state.step).fork(node)), rate(share), kept(static_cast<T>(1 / (1 - share))) {}
+        : random(Random(state.seed).fork(state.step).fork(node)), first(state.firstSample), rate(share),
+          kept(static_cast<T>(1 / (1 - share))) {}
 
     ELSA_HOST_DEVICE T operator()(Index sample, Index element) const {
-        return random.fork(sample).fork(element).uniform() < rate ? 0 : kept;
+        return random.fork(first + sample).fork(element).uniform() < rate ? 0 : kept;
     }
 
     Random random;
+    Index first;
     double rate;
     T kept;
 };

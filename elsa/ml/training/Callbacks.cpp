@@ -67,13 +67,15 @@ Checkpoint::Checkpoint(std::filesystem::path path, CheckpointOptions options)
 
 template <class T>
 void Checkpoint::operator()(Model<T>& model, Epoch& epoch) {
-    if (!options_.bestOnly || improves(epoch.logs, options_.monitor, 0, best_))
+    if ((!options_.bestOnly || improves(epoch.logs, options_.monitor, 0, best_)) && epoch.rank == 0)
         model.saveCheckpoint(path_);
 }
 
 CsvLog::CsvLog(std::filesystem::path path) : path_(writable(std::move(path))) {}
 
 void CsvLog::write(const Epoch& epoch) {
+    if (epoch.rank != 0)
+        return;
     const bool starts = epoch.number == 1 || !std::filesystem::exists(path_);
     if (columns_.empty())
         for (const auto& [name, value] : epoch.logs)

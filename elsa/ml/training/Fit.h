@@ -1,6 +1,7 @@
 #pragma once
 
 #include "elsa/core/Buffer.h"
+#include "elsa/core/Communicator.h"
 #include "elsa/ml/training/Arrays.h"
 
 #include <map>
@@ -31,6 +32,8 @@ struct Epoch {
     Logs logs = {};
     /// Whether training ends here. A callback may set it.
     bool last = false;
+    /// Among the ranks of the fit's communicator. Callbacks run on all of them, so only rank 0 should write files.
+    int rank = 0;
 };
 
 /// Each call of `fit` works on copies of its callbacks, so one that counts starts afresh.
@@ -62,6 +65,15 @@ struct FitOptions {
     bool progress = true;
     /// Where shuffled batches are put together. By default the model has a buffer of its own.
     Buffer* staging = nullptr;
+
+    /// Calls a batch source on a thread of its own, for the next step while this one runs. It cannot use the model.
+    bool prefetch = false;
+    /// Divides each batch among copies of the model on "cuda:0,1", "cpu,cpu" or "auto" (every GPU). The model gets
+    /// their weights at the end of each epoch. By default it trains on its own device.
+    std::string devices = {};
+    /// Trains one model on several ranks, each with data of its own: a step's batch is all of theirs together. All
+    /// start from the weights of rank 0.
+    Communicator communicator = {};
 };
 
 } // namespace elsa::ml

@@ -43,6 +43,8 @@ template <class T>
 ModelState<T>& Model<T>::state() const {
     if (!state_)
         fail("this Model was moved from, and is empty");
+    if (modelOffLimits == state_.get())
+        fail("a prefetched batch source, or a layer on one of several devices, cannot use the model that is training");
     return *state_;
 }
 
@@ -123,6 +125,11 @@ void Model<T>::predictInto(const Arrays<T>& inputs, const Arrays<T>& outputs, In
 template <class T>
 DataContainer<T> Model<T>::predictTiled(const DataContainer<T>& input, const Sizes& tile) {
     return Propagation<T>::predictTiled(state(), input, tile);
+}
+
+template <class T>
+Index Model<T>::preferredTile(const Shape& input) {
+    return Propagation<T>::preferredTile(state(), input);
 }
 
 template <class T>

@@ -92,6 +92,9 @@ public:
     /// The same result as `predict`, from overlapping tiles of about `tile` inputs, so in little memory.
     /// Throws `InputError` if a layer looks at the whole image.
     DataContainer<T> predictTiled(const DataContainer<T>& input, const Sizes& tile = 256);
+    /// The tile for `predictTiled` whose tensors fit the processor's cache, as far as the overlap allows; on a GPU, a
+    /// large one. It follows from the layers and the machine, never from timing.
+    Index preferredTile(const Shape& input);
     /// Whether `predictTiled` takes an input of this shape.
     bool supportsTiles(const Shape& input) const;
 

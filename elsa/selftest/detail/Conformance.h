@@ -18,6 +18,9 @@ struct ConformanceRow {
 
 std::vector<ConformanceRow> conformanceTable();
 
+/// Pooling and normalisation of tensors so large that a GPU leaves them to cuDNN.
+ConformanceRow largeRow();
+
 /// A small graph with fan-out and shared layers, drawn from the seed.
 ConformanceRow randomGraph(std::uint64_t seed);
 

@@ -209,6 +209,13 @@ void addObjectives(Table& table) {
 
 } // namespace
 
+ConformanceRow largeRow() {
+    return {"large pooling and normalisation", {{2, 16, 256, 256}}, [](const std::vector<Tensor>& x) {
+                const Tensor normalized = BatchNorm()(x[0]);
+                return std::vector{Sum()({MaxPooling2D()(x[0]), AveragePooling2D()(normalized)})};
+            }};
+}
+
 std::vector<ConformanceRow> conformanceTable() {
     Table table;
     for (const auto addRows : {addConvolutions, addResampling, addOthers, addNetworks, addObjectives})

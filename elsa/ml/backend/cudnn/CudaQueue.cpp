@@ -1,14 +1,13 @@
 #include "elsa/core/detail/Logging.h"
-#include "elsa/core/detail/Memory.h"
 #include "elsa/ml/backend/cudnn/Engines.h"
 #include "elsa/ml/backend/cudnn/Kernels.h"
-#include "elsa/ml/backend/cudnn/Runtime.h"
+#include "elsa/ml/backend/cudnn/Transfers.h"
 #include "elsa/ml/backend/device/CudaModule.h"
 
 #include <cublas_v2.h>
 
-#include <cstring>
 #include <map>
+#include <optional>
 
 namespace elsa::ml::detail {
 namespace {
@@ -21,16 +20,13 @@ void checkBlas(cublasStatus_t status, const char* call) {
         fail<Error>("cuBLAS: {} failed: {}", call, cublasGetStatusString(status));
 }
 
-/// One stream of one GPU. Copies pass through pinned memory, so that those to the GPU need not wait for it.
+/// One stream of one GPU.
 class CudaQueue : public Queue {
 public:
     CudaQueue(int gpu, Precision precision) : gpu_(gpu), precision_(precision) {
         const OnGpu current(gpu_);
-        stream_ = owned<cudaStream_t>(
-            [](auto* made) { check(cudaStreamCreateWithFlags(made, cudaStreamNonBlocking), "cudaStreamCreate"); },
-            cudaStreamDestroy);
-        pinned_ =
-            owned<void*>([](auto* made) { check(cudaMallocHost(made, pinnedBytes), "cudaMallocHost"); }, cudaFreeHost);
+        stream_ = makeStream();
+        transfers_.emplace(gpu_, stream());
         partialSums_ = allocateOn(gpu_, maxPartialSums * sizeof(Sums));
 
         cudnn_ = owned<cudnnHandle_t>([](auto* made) { check(cudnnCreate(made), "cudnnCreate"); }, cudnnDestroy);
@@ -42,7 +38,17 @@ public:
         checkBlas(cublasSetStream(blas_.get(), stream()), "cublasSetStream");
         checkBlas(cublasSetWorkspace(blas_.get(), blasWorkspace_.get(), blasBytes), "cublasSetWorkspace");
     }
-    ~CudaQueue() override { cudaStreamSynchronize(stream()); }
+    /// The libraries want their handles destroyed on the GPU that made them.
+    ~CudaQueue() override {
+        try {
+            const OnGpu current(gpu_);
+            cudaStreamSynchronize(stream());
+            engines_.clear();
+            blas_.reset();
+            cudnn_.reset();
+        } catch (...) { // NOLINT(bugprone-empty-catch): the GPU is gone, and its handles with it
+        }
+    }
     CudaQueue(const CudaQueue&) = delete;
     CudaQueue& operator=(const CudaQueue&) = delete;
 
@@ -55,25 +61,30 @@ public:
 
     void copyIn(std::byte* memory, const void* host, std::size_t bytes) override {
         const OnGpu current(gpu_);
-        for (std::size_t done = 0; done < bytes; done += partBytes) {
-            const std::size_t count = std::min(partBytes, bytes - done);
-            void* staged = stage(count);
-            std::memcpy(staged, static_cast<const std::byte*>(host) + done, count);
-            check(cudaMemcpyAsync(memory + done, staged, count, cudaMemcpyHostToDevice, stream()), "a copy to the GPU");
-        }
+        transfers_->copyIn(memory, host, bytes);
     }
 
     void copyOut(void* host, const std::byte* memory, std::size_t bytes) override {
         const OnGpu current(gpu_);
-        for (std::size_t done = 0; done < bytes; done += pinnedBytes) {
-            const std::size_t count = std::min(pinnedBytes, bytes - done);
-            void* staged = stage(count);
-            check(cudaMemcpyAsync(staged, memory + done, count, cudaMemcpyDeviceToHost, stream()),
-                  "a copy to the host");
-            wait();
-            std::memcpy(static_cast<std::byte*>(host) + done, staged, count);
-        }
+        transfers_->copyOut(host, memory, bytes);
     }
+
+    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
+        const OnGpu current(gpu_);
+        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream()), "a copy on the GPU");
+    }
+
+    std::function<StepState()> readLater(const StepState* state) override {
+        const OnGpu current(gpu_);
+        return transfers_->readLater(state);
+    }
+
+    void followOthers() override {
+        const OnGpu current(gpu_);
+        transfers_->followOthers();
+    }
+
+    void* nativeStream() const override { return stream(); }
 
     void launch(const Kernel& kernel, Index count) override {
         const OnGpu current(gpu_);
@@ -101,7 +112,7 @@ public:
                   "cublasGemmEx");
     }
 
-    std::shared_ptr<const Engine> engine(const ConvolutionPass& pass) override {
+    std::shared_ptr<const Engine> engine(const Pass& pass) override {
         if (const auto found = engines_.find(pass); found != engines_.end())
             return found->second;
         // Plans hold the engines that they use.
@@ -128,27 +139,10 @@ public:
     }
 
 private:
-    static constexpr std::size_t pinnedBytes = std::size_t{8} << 20;
-    /// One part travels while the next is staged.
-    static constexpr std::size_t partBytes = std::size_t{1} << 20;
     static constexpr std::size_t blasBytes = std::size_t{32} << 20;
     static constexpr std::size_t maxEngines = 1024;
 
     cudaStream_t stream() const { return stream_.get(); }
-
-    void wait() {
-        check(cudaStreamSynchronize(stream()), "the queued work");
-        staged_ = 0;
-    }
-
-    /// Pinned memory that no queued copy uses.
-    void* stage(std::size_t bytes) {
-        if (staged_ + bytes > pinnedBytes)
-            wait();
-        void* start = static_cast<std::byte*>(pinned_.get()) + staged_;
-        staged_ += roundUp(bytes, 256);
-        return start;
-    }
 
     std::shared_ptr<CUgraph_st> capture(const std::function<void()>& work) {
         // Other threads stay free to allocate meanwhile.
@@ -170,12 +164,11 @@ private:
     int gpu_;
     Precision precision_;
     std::shared_ptr<CUstream_st> stream_;
-    std::shared_ptr<void> pinned_;
-    std::size_t staged_ = 0;
+    std::optional<Transfers> transfers_;
     std::shared_ptr<std::byte> partialSums_, blasWorkspace_;
     std::shared_ptr<cudnnContext> cudnn_;
     std::shared_ptr<cublasContext> blas_;
-    std::map<ConvolutionPass, std::shared_ptr<const Engine>> engines_;
+    std::map<Pass, std::shared_ptr<const Engine>> engines_;
 };
 
 } // namespace

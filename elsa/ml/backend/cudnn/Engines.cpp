@@ -7,47 +7,61 @@
 #include "elsa/ml/backend/cudnn/Plans.h"
 #include "elsa/ml/backend/cudnn/Runtime.h"
 
-#include <array>
+#include <numeric>
 
 namespace elsa::ml::detail::cuda {
 namespace {
 
-using device::ConvolutionArrays;
 using device::ConvolutionPass;
 
 /// As from cudaMalloc, which is more than the arena gives.
 constexpr std::size_t workspaceAlignment = 256;
 
-/// In bfloat16, the workspace starts with narrow copies of the three arrays.
-device::Engine engineOf(const Context& context, const ConvolutionPass& pass, const ExecutionPlan& plan) {
-    const bool narrow = context.precision == Precision::BFloat16;
-    const std::array sizes{pass.window.image.size(), weightsOf(pass).size(), pass.window.positions.size()};
-    const auto room = [=](std::size_t i) {
-        return narrow ? roundUp<std::size_t>(2 * sizes[i], workspaceAlignment) : 0;
-    };
-    const std::size_t written = pass.written();
+/// In bfloat16, a convolution's workspace starts with narrow copies of its three arrays.
+device::Engine engineOf(const Context& context, const device::Pass& pass, const ExecutionPlan& plan) {
+    std::vector<Index> narrowed;
+    std::size_t written = 0;
+    if (const auto* one = std::get_if<ConvolutionPass>(&pass); one && context.precision == Precision::BFloat16) {
+        narrowed = {one->window.image.size(), weightsOf(*one).size(), one->window.positions.size()};
+        written = one->written();
+    }
+    const auto room = [](Index count) { return roundUp<std::size_t>(2 * count, workspaceAlignment); };
 
-    const auto run = [=](const ConvolutionArrays& arrays, std::byte* workspace) {
+    const auto run = [=](const std::vector<void*>& arrays, std::byte* workspace) {
         const OnGpu current(context.gpu);
         workspace += -reinterpret_cast<std::uintptr_t>(workspace) % workspaceAlignment;
-        const std::array wide{arrays.image, arrays.weights, arrays.positions};
-        std::vector<void*> given{wide[0], wide[1], wide[2], arrays.bias};
-        for (std::size_t i = 0; narrow && i < wide.size(); workspace += room(i++)) {
+        std::vector<void*> given = arrays;
+        for (std::size_t i = 0; i < narrowed.size(); workspace += room(narrowed[i++])) {
             given[i] = workspace;
             if (i != written)
-                narrowToBfloat16(context.stream, wide[i], given[i], sizes[i]);
+                narrowToBfloat16(context.stream, static_cast<float*>(arrays[i]), given[i], narrowed[i]);
         }
-        check(cudnnBackendExecute(context.cudnn, plan.descriptor.handle(), variantPack(given, workspace).handle()),
-              "cudnnBackendExecute");
-        if (narrow)
-            widenFromBfloat16(context.stream, given[written], wide[written], sizes[written]);
+        check(
+            cudnnBackendExecute(context.cudnn, plan.descriptor.handle(), variantPack(pass, given, workspace).handle()),
+            "cudnnBackendExecute");
+        if (!narrowed.empty())
+            widenFromBfloat16(context.stream, given[written], static_cast<float*>(arrays[written]), narrowed[written]);
     };
-    return {workspaceAlignment + room(0) + room(1) + room(2) + plan.workspaceBytes, run};
+    return {std::transform_reduce(narrowed.begin(), narrowed.end(), workspaceAlignment + plan.workspaceBytes,
+                                  std::plus(), room),
+            run};
+}
+
+/// cuDNN compiles its kernels for pooling and normalisation at run time, for each shape. A small tensor, on which ours
+/// take microseconds, would not win that time back.
+bool pays(const device::Pass& pass) {
+    constexpr Index large = Index{1} << 21;
+    if (const auto* pooling = std::get_if<device::PoolingPass>(&pass))
+        return pooling->window.image.size() >= large;
+    const auto* normalization = std::get_if<device::NormalizationPass>(&pass);
+    return normalization == nullptr || normalization->grid.size() >= large;
 }
 
 } // namespace
 
-std::shared_ptr<const device::Engine> findEngine(const Context& context, const ConvolutionPass& pass) {
+std::shared_ptr<const device::Engine> findEngine(const Context& context, const device::Pass& pass) {
+    if (!pays(pass))
+        return nullptr;
     const OnGpu current(context.gpu);
     try {
         if (const auto plan = choosePlan(targetOf(context.cudnn), pass, context.precision))
@@ -55,9 +69,9 @@ std::shared_ptr<const device::Engine> findEngine(const Context& context, const C
     } catch (const Error& error) {
         debug("{}", error.what());
     }
-    if (!pass.bias)
+    if (const auto* one = std::get_if<ConvolutionPass>(&pass); one && !one->bias)
         debug("cuDNN has no engine for a convolution of {} to {} channels, so a slower kernel runs it",
-              pass.window.image.channels, pass.window.positions.channels);
+              one->window.image.channels, one->window.positions.channels);
     return nullptr;
 }
 

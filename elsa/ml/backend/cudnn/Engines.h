@@ -14,7 +14,7 @@ struct Context {
     Precision precision;
 };
 
-/// Null if cuDNN has none for this pass.
-std::shared_ptr<const device::Engine> findEngine(const Context& context, const device::ConvolutionPass& pass);
+/// Null if cuDNN has none for this pass, or if our own kernel serves better.
+std::shared_ptr<const device::Engine> findEngine(const Context& context, const device::Pass& pass);
 
 } // namespace elsa::ml::detail::cuda

@@ -33,7 +33,8 @@ Descriptor aimedAt(const Target& target, cudnnBackendDescriptorType_t type) {
 }
 
 std::optional<ExecutionPlan> firstPlan(const Target& target, const Descriptor& graph, cudnnBackendHeurMode_t mode,
-                                       Precision precision, bool fused) {
+                                       Precision precision, const device::ConvolutionPass* convolution) {
+    const bool fused = convolution != nullptr && convolution->bias;
     Descriptor heuristics = aimedAt(target, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
     heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, {graph})
         .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
@@ -42,8 +43,9 @@ std::optional<ExecutionPlan> firstPlan(const Target& target, const Descriptor& g
     for (const Descriptor& config :
          heuristics.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)) {
         const Descriptor engine = config.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
-        // Engine 0 is the generic one, which both modes offer. It waits for its turn among the fallbacks.
-        const bool generic = engine.get<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1).at(0) == 0;
+        // A convolution's engine 0 is the generic one, which both modes offer. It waits its turn among the fallbacks.
+        const bool generic = convolution != nullptr &&
+                             engine.get<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1).at(0) == 0;
         if ((generic && mode != CUDNN_HEUR_MODE_FALLBACK) || !acceptable(engine, precision, fused))
             continue;
         Descriptor plan = aimedAt(target, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
@@ -73,15 +75,16 @@ Target targetOf(cudnnHandle_t handle) {
     };
 }
 
-std::optional<ExecutionPlan> choosePlan(const Target& target, const device::ConvolutionPass& pass,
-                                        Precision precision) {
+std::optional<ExecutionPlan> choosePlan(const Target& target, const device::Pass& pass, Precision precision) {
     const cudnnDataType_t type = precision == Precision::BFloat16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
     Descriptor graph = aimedAt(target, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
     graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operationsOf(pass, type)).finalize();
     // The fallback engines are slow, so a fused pass is better left to an unfused one.
-    if (auto plan = firstPlan(target, graph, CUDNN_HEUR_MODE_A, precision, pass.bias); plan || pass.bias)
+    const auto* convolution = std::get_if<device::ConvolutionPass>(&pass);
+    if (auto plan = firstPlan(target, graph, CUDNN_HEUR_MODE_A, precision, convolution);
+        plan || (convolution != nullptr && convolution->bias))
         return plan;
-    return firstPlan(target, graph, CUDNN_HEUR_MODE_FALLBACK, precision, false);
+    return firstPlan(target, graph, CUDNN_HEUR_MODE_FALLBACK, precision, convolution);
 }
 
 } // namespace elsa::ml::detail::cuda

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "elsa/ml/backend/cudnn/Descriptor.h"
-#include "elsa/ml/backend/device/WindowKernels.h"
+#include "elsa/ml/backend/device/Passes.h"
 #include "elsa/ml/graph/Precision.h"
 
 #include <functional>
@@ -21,6 +21,6 @@ Target targetOf(cudnnHandle_t handle);
 
 /// With the first engine that cuDNN's heuristics offer for this precision and that gives the same bits on every run.
 /// Nothing is timed, so the choice repeats too.
-std::optional<ExecutionPlan> choosePlan(const Target& target, const device::ConvolutionPass& pass, Precision precision);
+std::optional<ExecutionPlan> choosePlan(const Target& target, const device::Pass& pass, Precision precision);
 
 } // namespace elsa::ml::detail::cuda

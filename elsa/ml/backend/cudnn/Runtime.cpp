@@ -3,6 +3,8 @@
 #include "elsa/ml/backend/device/CudaModule.h"
 #include "elsa/ml/graph/detail/Common.h"
 
+#include <dlfcn.h>
+
 namespace elsa::ml::detail {
 
 int device::elsaCountGpus() {
@@ -23,8 +25,21 @@ void check(cudaError_t status, const char* call) {
     fail<Error>("CUDA: {} failed: {}", call, cudaGetErrorString(status));
 }
 
-OnGpu::OnGpu(int gpu) : gpu_(gpu) {
-    check(cudaGetDevice(&before_), "cudaGetDevice");
+namespace {
+
+/// Without one the runtime names GPU 0, and going back to that would make a context there, which takes memory.
+bool hasContext() {
+    static const auto current =
+        reinterpret_cast<int (*)(void**)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuCtxGetCurrent"));
+    void* context = nullptr;
+    return current != nullptr && current(&context) == 0 && context != nullptr;
+}
+
+} // namespace
+
+OnGpu::OnGpu(int gpu) : gpu_(gpu), before_(gpu) {
+    if (hasContext())
+        check(cudaGetDevice(&before_), "cudaGetDevice");
     check(cudaSetDevice(gpu), "cudaSetDevice");
 }
 

@@ -22,7 +22,7 @@ public:
 
 private:
     int gpu_;
-    int before_ = 0;
+    int before_;
 };
 
 /// Aligned to 256 bytes. Throws `DeviceMemoryError` if there is too little.

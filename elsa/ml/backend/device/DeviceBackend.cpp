@@ -44,6 +44,8 @@ public:
     void copyOut(void* host, const std::byte* memory, std::size_t bytes) override {
         queue_->copyOut(host, memory, bytes);
     }
+    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override { queue_->copy(to, from, bytes); }
+    Queue* queue() override { return queue_.get(); }
 
     void run(const Program& program, const std::vector<Phase>& phases, const Frame& frame) override {
         const auto runSteps = [&] {

@@ -35,6 +35,14 @@ void HostQueue::copyOut(void* host, const std::byte* memory, std::size_t bytes) 
     std::copy_n(memory, bytes, static_cast<std::byte*>(host));
 }
 
+void HostQueue::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+    std::copy_n(from, bytes, to);
+}
+
+std::function<StepState()> HostQueue::readLater(const StepState* state) {
+    return [copied = *state] { return copied; };
+}
+
 void HostQueue::launch(const Kernel& kernel, Index count) {
     submit([=] { std::visit([=](const auto& chosen) { callEach(chosen, count); }, kernel); });
 }

@@ -17,11 +17,13 @@ public:
     void fill(std::byte* memory, unsigned char byte, std::size_t bytes) override;
     void copyIn(std::byte* memory, const void* host, std::size_t bytes) override;
     void copyOut(void* host, const std::byte* memory, std::size_t bytes) override;
+    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override;
+    std::function<StepState()> readLater(const StepState* state) override;
 
     void launch(const Kernel& kernel, Index count) override;
     void reduce(const Reduction& reduction, Index sets, Index terms) override;
     void multiply(const Product& product) override;
-    std::shared_ptr<const Engine> engine(const ConvolutionPass& /*pass*/) override { return nullptr; }
+    std::shared_ptr<const Engine> engine(const Pass& /*pass*/) override { return nullptr; }
     std::function<void()> record(const std::function<void()>& work) override;
 
 private:

@@ -1,12 +1,13 @@
-#include "elsa/ml/backend/device/DeviceLayer.h"
+#include "elsa/ml/backend/device/CudnnLayer.h"
 #include "elsa/ml/layers/detail/NormalizationSpecs.h"
 
 namespace elsa::ml::detail::device {
 namespace {
 
-class Normalization : public DeviceLayer {
+/// cuDNN serves a batch normalisation that measures. A fixed one is a single pointwise kernel, with its activation.
+class CudnnNormalization : public CudnnLayer<float> {
 public:
-    using DeviceLayer::DeviceLayer;
+    using CudnnLayer::CudnnLayer;
 
 private:
     /// A `Standardized` before it has addresses.
@@ -28,11 +29,14 @@ private:
         const Value mean = measures_ ? steps.stream.tensor({sets.count()}) : op.statistics[0];
         const Value variance = measures_ ? steps.stream.tensor({sets.count()}) : op.statistics[1];
         kept_ = {sets, static_cast<float>(op.as<NormalizationSpec>().epsilon), x, mean, variance, op.parameters[0]};
+        // One value has no variance, and leaves the running statistics alone.
+        const bool blends = measures_ && sets.groups == 0 && sets.members() > 1;
+        if (blends && offers(steps, op, pass(false)))
+            return forwardByEngine(steps, op);
         if (measures_)
             steps.sums("statistics", {x}, {mean, variance}, sets.count(), sets.members(),
                        [=](const Frame& f) { return Moments{sets, f[x], f[mean], f[variance]}; });
-        // One value has no variance, and leaves the running statistics alone.
-        if (measures_ && sets.groups == 0 && sets.members() > 1)
+        if (blends)
             blend(steps.in(Phase::Update), op);
 
         Value y = steps.stream.like(x);
@@ -41,6 +45,31 @@ private:
                        return Normalize{z(f), f[shift], function, f[y]};
                    });
         return y;
+    }
+
+    NormalizationPass pass(bool backward) const { return {Grid::of(kept_.x.shape), kept_.epsilon, backward}; }
+
+    Value forwardByEngine(const Steps& steps, const Operation& op) {
+        using enum NormalizationPass::Array;
+        const Kept z = kept_;
+        const Value inverse = inverseDeviation_ = steps.stream.like(z.mean);
+        const Value y = addGraph(steps, "normalize", pass(false),
+                                 {z.x, steps.stream.like(z.x), z.scale, op.bias(), z.mean, inverse},
+                                 {Output, Mean, InverseDeviation});
+        steps.in(Phase::Update).each("variance", {inverse}, {z.variance}, false, inverse.size(), [=](const Frame& f) {
+            return VarianceOf{f[inverse], z.epsilon, f[z.variance]};
+        });
+        blend(steps.in(Phase::Update), op);
+        return steps.activate(y, {}, op.fused);
+    }
+
+    Value backwardByEngine(const Steps& steps, const Operation& op, const Value& gradient) const {
+        using enum NormalizationPass::Array;
+        // A layer that measures is not frozen, so its parameters have gradients.
+        return addGraph(steps, "normalize gradient", pass(true),
+                        {kept_.x, gradient, kept_.scale, op.parameterGradient(1), kept_.mean, inverseDeviation_,
+                         steps.stream.like(gradient), op.parameterGradient(0)},
+                        {InputGradient, ScaleGradient, Shift});
     }
 
     void blend(const Steps& steps, const Operation& op) const {
@@ -58,6 +87,8 @@ private:
     std::vector<Value> backward(const Steps& steps, const Operation& op, const Value& given) override {
         const Kept z = kept_;
         const Value gradient = steps.channelsLast(given);
+        if (inverseDeviation_)
+            return {backwardByEngine(steps, op, gradient)};
         const Index channels = gradient.shape[1];
         if (const auto& results = op.parameterGradients; !results.empty())
             steps.sums("normalize weight gradient", z.after(gradient), results, channels, gradient.size() / channels,
@@ -77,12 +108,14 @@ private:
 
     Kept kept_{};
     bool measures_ = false;
+    /// Only if cuDNN normalises.
+    Value inverseDeviation_;
 };
 
 } // namespace
 
 BackendLayerPointer<float> makeNormalization(Queue& queue, const Operation& op) {
-    return op.is<NormalizationSpec>() ? std::make_unique<Normalization>(queue) : nullptr;
+    return op.is<NormalizationSpec>() ? std::make_unique<CudnnNormalization>(queue) : nullptr;
 }
 
 } // namespace elsa::ml::detail::device

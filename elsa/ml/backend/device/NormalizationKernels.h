@@ -112,6 +112,18 @@ struct NormalizationGradient {
     float* result;
 };
 
+/// From 1 / sqrt(variance + epsilon), which is what cuDNN keeps.
+struct VarianceOf {
+    ELSA_HOST_DEVICE void operator()(Index c) const {
+        const float value = 1 / (inverseDeviation[c] * inverseDeviation[c]) - epsilon;
+        variance[c] = value < 0 ? 0 : value;
+    }
+
+    const float* inverseDeviation;
+    float epsilon;
+    float* variance;
+};
+
 struct BlendStatistics {
     ELSA_HOST_DEVICE void operator()(Index c) const {
         if (!state->finite())

@@ -1,4 +1,4 @@
-#include "elsa/ml/backend/device/DeviceLayer.h"
+#include "elsa/ml/backend/device/CudnnLayer.h"
 #include "elsa/ml/backend/device/Windows.h"
 #include "elsa/ml/layers/detail/MergeSpecs.h"
 #include "elsa/ml/layers/detail/PoolingSpec.h"
@@ -8,16 +8,23 @@
 namespace elsa::ml::detail::device {
 namespace {
 
-class Pooling : public DeviceLayer {
+class CudnnPooling : public CudnnLayer<float> {
 public:
-    Pooling(Queue& queue, const Operation& op)
-        : DeviceLayer(queue), maximum_(op.as<PoolingSpec>().maximum),
+    CudnnPooling(Queue& queue, const Operation& op)
+        : CudnnLayer(queue), maximum_(op.as<PoolingSpec>().maximum),
           window_(slidingOf(op.as<PoolingSpec>().axes(op.inputs[0].shape), op.inputs[0].shape, op.outputShape)) {}
 
 private:
     Value forward(const Steps& steps, const Operation& op) override {
         const Value x = steps.channelsLast(op.inputs[0]);
         Value y = steps.channelsLast(op.outputShape);
+        const auto even = [](const WindowAxis& axis) { return axis.before == axis.after; };
+        if (const PoolingPass pass{window_, maximum_, op.differentiated};
+            std::ranges::all_of(op.as<PoolingSpec>().axes(x.shape), even) && offers(steps, op, pass)) {
+            engineInput_ = x;
+            chosen_ = steps.stream.bytes(maximum_ && op.differentiated ? y.size() : 0);
+            return addGraph(steps, "pooling", pass, {x, y, chosen_}, {PoolingPass::Output, PoolingPass::Chosen});
+        }
         chosen_ = steps.stream.bytes(op.differentiated ? y.size() * sizeof(int) : 0);
         steps.each("pool", {x}, {y, chosen_}, false, y.size(),
                    [=, window = window_, maximum = maximum_, chosen = chosen_](const Frame& f) {
@@ -29,6 +36,11 @@ private:
     std::vector<Value> backward(const Steps& steps, const Operation& op, const Value& given) override {
         const Value gradient = steps.channelsLast(given);
         const Value result = steps.channelsLast(op.inputs[0].shape);
+        if (engineInput_)
+            return {
+                addGraph(steps, "pooling gradient", PoolingPass{window_, maximum_, true, true},
+                         {maximum_ ? Value{} : engineInput_, maximum_ ? Value{} : op.output, chosen_, gradient, result},
+                         {PoolingPass::InputGradient})};
         steps.each("pool gradient", {gradient, chosen_}, {result}, false, result.size(),
                    [=, window = window_, maximum = maximum_, chosen = chosen_](const Frame& f) {
                        return PoolGradient{window, maximum, f[chosen], f[gradient], f[result]};
@@ -39,6 +51,8 @@ private:
     bool maximum_;
     Sliding window_;
     Value chosen_;
+    /// Only if cuDNN pools.
+    Value engineInput_;
 };
 
 /// It has few outputs with many terms, so it is a reduction.
@@ -145,7 +159,7 @@ private:
 
 BackendLayerPointer<float> makeResampling(Queue& queue, const Operation& op) {
     if (op.is<PoolingSpec>() && op.as<PoolingSpec>().window)
-        return std::make_unique<Pooling>(queue, op);
+        return std::make_unique<CudnnPooling>(queue, op);
     if (op.is<PoolingSpec>())
         return std::make_unique<GlobalAverage>(queue);
     if (op.is<PadSpec>() || op.is<UpSamplingSpec>())

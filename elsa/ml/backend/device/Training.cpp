@@ -50,7 +50,7 @@ void addUpdate(const Steps& steps, const UpdateRule& rule, const UpdateValues& v
     const Value state = steps.stream.state;
     const Value gradients = values.gradients;
     for (const Range range : values.trainable)
-        steps.in(Phase::Backward).sums("gradient norm", {gradients}, {state}, 1, range.size(), [=](const Frame& f) {
+        steps.in(Phase::Check).sums("gradient norm", {gradients}, {state}, 1, range.size(), [=](const Frame& f) {
             return GradientNorm{static_cast<float*>(f[gradients]) + range.begin, f[state]};
         });
 

@@ -12,7 +12,7 @@ namespace elsa::ml::detail::device {
 struct LossSum {
     ELSA_HOST_DEVICE Sums term(Index /*set*/, Index i) const {
         const float weight = weights != nullptr ? weights[i / termsPerWeight] : 1;
-        const float factor = weight * static_cast<float>(scale);
+        const float factor = weight * static_cast<float>(scale * state->share);
         if (rule.overClasses()) {
             const Index first = layout.offset(i / layout.points, 0, i % layout.points);
             return {weight * classLoss(rule, prediction + first,
@@ -25,7 +25,9 @@ struct LossSum {
             gradient[i] = factor * loss.slope;
         return {weight * loss.value, 0};
     }
-    ELSA_HOST_DEVICE void finish(Index /*set*/, const Sums& sums) const { state->loss += scale * sums.first; }
+    ELSA_HOST_DEVICE void finish(Index /*set*/, const Sums& sums) const {
+        state->loss += scale * state->share * sums.first;
+    }
 
     LossRule rule;
     Layout layout;

@@ -1,4 +1,4 @@
-#include "elsa/ml/backend/device/DeviceLayer.h"
+#include "elsa/ml/backend/device/CudnnLayer.h"
 #include "elsa/ml/backend/device/Windows.h"
 #include "elsa/ml/layers/detail/ConvolutionSpec.h"
 #include "elsa/ml/layers/detail/DenseSpec.h"
@@ -7,10 +7,10 @@ namespace elsa::ml::detail::device {
 namespace {
 
 /// The window slides over the input or, if transposed, over the output: that tensor is the image.
-class Convolution : public DeviceLayer {
+class CudnnConvolution : public CudnnLayer<float> {
 public:
-    Convolution(Queue& queue, const Operation& op)
-        : DeviceLayer(queue), transposed_(op.as<ConvolutionSpec>().transposed),
+    CudnnConvolution(Queue& queue, const Operation& op)
+        : CudnnLayer(queue), transposed_(op.as<ConvolutionSpec>().transposed),
           image_(transposed_ ? op.outputShape : op.inputs[0].shape),
           positions_(transposed_ ? op.inputs[0].shape : op.outputShape), fitted_(image_) {
         // Most engines take only padding that is equal on both sides and narrower than the window. Any other is
@@ -82,22 +82,17 @@ private:
     /// `values` are in the order of `ConvolutionArrays`. Returns the one that the pass writes.
     static Value add(const Steps& steps, const ConvolutionPass& pass, const std::array<Value, 4>& values) {
         const Index written = pass.written();
+        if (steps.queue.engine(pass))
+            return addGraph(steps, std::array{"data gradient", "weight gradient", "convolution"}[written], pass,
+                            {values.begin(), values.end()}, {written});
+
         Value result = values[written];
         std::vector<Value> reads(values.begin(), values.end());
         reads.erase(reads.begin() + written);
-        const auto arrays = [v = values](const Frame& f) {
-            return ConvolutionArrays{f[v[0]], f[v[1]], f[v[2]], f[v[3]]};
+        const auto direct = [=, v = values](const Frame& f) {
+            return Convolve{pass, {f[v[0]], f[v[1]], f[v[2]], f[v[3]]}};
         };
-        const auto direct = [=](const Frame& f) { return Convolve{pass, arrays(f)}; };
-
-        if (const auto engine = steps.queue.engine(pass)) {
-            const Value workspace = steps.stream.bytes(engine->workspaceBytes);
-            steps.stream.add({std::array{"cuDNN data gradient", "cuDNN weight gradient", "cuDNN convolution"}[written],
-                              reads,
-                              {result, workspace},
-                              false,
-                              [=](const Frame& f) { engine->run(arrays(f), f[workspace]); }});
-        } else if (pass.result == ConvolutionPass::Weights) {
+        if (pass.result == ConvolutionPass::Weights) {
             const Grid& positions = pass.window.positions;
             steps.sums("direct weight gradient", reads, {result}, result.size(), positions.size() / positions.channels,
                        direct);
@@ -152,7 +147,7 @@ private:
 
 BackendLayerPointer<float> makeWeighted(Queue& queue, const Operation& op) {
     if (op.is<ConvolutionSpec>())
-        return std::make_unique<Convolution>(queue, op);
+        return std::make_unique<CudnnConvolution>(queue, op);
     return op.is<DenseSpec>() ? std::make_unique<Dense>(queue) : nullptr;
 }
 

@@ -26,6 +26,8 @@ public:
         addPrimitive(stream, "normalize", forward_, reads, writes, true);
         if (op.training)
             addRunningStatistics<float>(stream, op, mean_, variance_);
+        if (op.differentiated)
+            addRecipe(stream, op, output);
         return output;
     }
 
@@ -51,6 +53,22 @@ public:
     }
 
 private:
+    /// Backward keeps the input and the statistics, so it need not keep the output too.
+    void addRecipe(Stream& stream, const Operation& op, const Value& output) const {
+        const Descriptor data = describe(output);
+        const dnnl::batch_normalization_forward::primitive_desc again(
+            engine(), dnnl::prop_kind::forward_inference, data, data, epsilon(op),
+            flags(op) | dnnl::normalization_flags::use_global_stats, attributes(op.fused));
+        addPrimitive(stream, "normalize again", again,
+                     {{DNNL_ARG_SRC, op.inputs[0]},
+                      {DNNL_ARG_SCALE, op.parameters[0]},
+                      {DNNL_ARG_SHIFT, op.bias()},
+                      {DNNL_ARG_MEAN, mean_},
+                      {DNNL_ARG_VARIANCE, variance_}},
+                     {{DNNL_ARG_DST, output}});
+        stream.keepLastAsRecipe();
+    }
+
     static float epsilon(const Operation& op) { return static_cast<float>(op.as<BatchNormSpec>().epsilon); }
     static dnnl::normalization_flags flags(const Operation& op) {
         using enum dnnl::normalization_flags;

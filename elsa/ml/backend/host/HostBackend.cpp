@@ -115,7 +115,8 @@ void HostBackend<T>::compileLoss(Stream& stream, const LossRule& rule, const Los
                 false,
                 [=, stateValue = stream.state](const Frame& frame) {
                     StepState* state = frame[stateValue];
-                    state->loss += scale * sumOfTerms(rule, values, terms, static_cast<T>(scale), frame);
+                    const double factor = scale * state->share;
+                    state->loss += factor * sumOfTerms(rule, values, terms, static_cast<T>(factor), frame);
                 }});
 }
 
@@ -137,7 +138,7 @@ void HostBackend<T>::compileUpdate(Stream& stream, const UpdateRule& rule, const
         if (const StepState* state = frame[stateValue]; state->finite())
             applyUpdate<T>(rule, values, *state, frame);
     };
-    stream.add(Phase::Backward, {"gradient norm", {values.gradients}, {stream.state}, false, addNorm});
+    stream.add(Phase::Check, {"gradient norm", {values.gradients}, {stream.state}, false, addNorm});
     stream.add(Phase::Update,
                {"update", {values.gradients, stream.state}, {values.parameters, values.moments}, false, update});
     if (!values.matrices.empty())

@@ -12,6 +12,7 @@ public:
     void fill(std::byte* memory, unsigned char byte, std::size_t bytes) override;
     void copyIn(std::byte* memory, const void* host, std::size_t bytes) override;
     void copyOut(void* host, const std::byte* memory, std::size_t bytes) override;
+    void copy(std::byte* to, const std::byte* from, std::size_t bytes) override { copyIn(to, from, bytes); }
     void run(const Program& program, const std::vector<Phase>& phases, const Frame& frame) override;
 
     void compileReorder(Stream& stream, const Value& from, const Value& to) override;

@@ -3,6 +3,7 @@
 #include "elsa/core/detail/Memory.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace elsa::ml::detail {
@@ -66,7 +67,52 @@ Analysis analyse(const Graph& graph, const Shape& input, Index axis) {
     return {alignment, scales[output], shapes[output][axis + 2], exact[output]};
 }
 
+/// The most elements that the tensors of a forward pass hold at once.
+double liveElements(const Graph& graph, const Shape& input) {
+    const auto shapes = graph.inferShapes({input});
+    std::vector<std::size_t> lastReader(shapes.size());
+    for (std::size_t index = 0; index < shapes.size(); ++index)
+        for (const int source : graph.nodes[index].inputs)
+            lastReader[source] = index;
+    std::vector<double> freed(shapes.size());
+    double live = 0;
+    double most = 0;
+    for (std::size_t index = 0; index < shapes.size(); ++index) {
+        const auto size = static_cast<double>(elementCount(shapes[index]));
+        freed[lastReader[index]] += size;
+        most = std::max(most, live += size);
+        live -= index > 0 ? freed[index] : 0;
+    }
+    return most;
+}
+
 } // namespace
+
+Index tileWithin(const Graph& graph, const Shape& input, double budget) {
+    // What a pixel costs if its tensors do not stay in the cache. The overlap is worth paying for up to this.
+    constexpr double uncached = 1.25;
+    Index best = 0;
+    double least = 0;
+    for (Index wanted = 32; wanted <= 2048; wanted += std::bit_floor<std::uint64_t>(wanted) / 2) {
+        Shape tile{1, input[1]};
+        double cost = 1;
+        for (Index axis = 0; axis + 2 < std::ssize(input); ++axis) {
+            const std::vector<TileSpan> spans = planTiles(graph, input, axis, wanted);
+            tile.push_back(spans[0].input.size());
+            cost *= static_cast<double>(tile.back() * std::ssize(spans));
+        }
+        const double excess = liveElements(graph, tile) / budget;
+        // Beyond that, the memory matters more than the overlap.
+        if (best > 0 && excess > 8)
+            break;
+        cost *= excess > 1 ? uncached : 1;
+        if (best == 0 || cost < least) {
+            best = wanted;
+            least = cost;
+        }
+    }
+    return best;
+}
 
 std::vector<TileSpan> planTiles(const Graph& graph, const Shape& input, Index axis, Index wanted) {
     const Index size = input[axis + 2];

@@ -3,9 +3,12 @@
 #include "elsa/core/Interrupt.h"
 #include "elsa/core/Progress.h"
 #include "elsa/core/detail/Logging.h"
-#include "elsa/ml/training/detail/Batches.h"
+#include "elsa/ml/training/detail/Prefetcher.h"
+#include "elsa/ml/training/detail/Tally.h"
+#include "elsa/ml/training/detail/Team.h"
 
 #include <numeric>
+#include <utility>
 
 namespace elsa::ml {
 
@@ -21,27 +24,6 @@ std::vector<double> History::operator[](const std::string& name) const {
 
 namespace detail {
 namespace {
-
-/// Means over samples, from the means of batches.
-class Tally {
-public:
-    void add(const Logs& logs, Index samples) {
-        for (const auto& [name, value] : logs)
-            sums_[name] += value * samples;
-        samples_ += samples;
-    }
-
-    Logs means() const {
-        Logs logs = sums_;
-        for (auto& [name, value] : logs)
-            value /= samples_;
-        return logs;
-    }
-
-private:
-    Logs sums_;
-    double samples_ = 0;
-};
 
 template <class T>
 Logs measure(const ModelState<T>& model, const Arrays<T>& outputs, const Arrays<T>& targets) {
@@ -59,26 +41,35 @@ Logs measure(const ModelState<T>& model, const Arrays<T>& outputs, const Arrays<
     return logs;
 }
 
-/// The loss of a checked batch, and its metrics if asked. With a learning rate, it is a training step.
+/// Room for a batch's outputs, if there are metrics to read them.
 template <class T>
-Logs runBatch(ModelState<T>& model, const Batch<T>& batch, std::optional<double> learningRate, bool withMetrics) {
-    Training& training = *model.training;
-    auto [key, exchange] = lossCall(batch);
-    key.training = key.backward = learningRate.has_value();
-    Arrays<T> outputs;
-    if (withMetrics && !training.metrics.empty())
-        outputs = arraysIn<T>(model.results, model.outputShapes(key.inputs));
-    exchange.outputs = pointersOf<T*>(outputs);
+Arrays<T> outputsFor(ModelState<T>& model, const Batch<T>& batch) {
+    if (model.training->metrics.empty())
+        return {};
+    return arraysIn<T>(model.results, model.outputShapes(shapesOf(batch.inputs)));
+}
 
-    const StepState state = model.network.run(key, exchange, model.stepState(learningRate.value_or(0)), key.backward);
-    if (key.backward && !state.finite())
+void requireFinite(const StepState& state) {
+    if (!state.finite())
         fail<NumericError>("training stopped at step {}: the {} is not finite; check the data for NaN, or lower the "
                            "learning rate",
-                           training.step + 1, std::isfinite(state.loss) ? "gradient" : "loss");
-    training.step += key.backward ? 1 : 0;
-    Logs logs = measure(model, outputs, batch.targets);
-    logs["loss"] = state.loss;
-    return logs;
+                           state.step + 1, std::isfinite(state.loss) ? "gradient" : "loss");
+}
+
+template <class T>
+Tally tallyOf(ModelState<T>& model, const Batch<T>& data, Index batchSize) {
+    Tally tally;
+    for (Index first = 0, samples = data.inputs[0].shape(0); first < samples; first += batchSize) {
+        throwIfInterrupted();
+        const Range range{first, std::min(first + batchSize, samples)};
+        const Batch<T> batch = samplesOf(data, range);
+        const Arrays<T> outputs = outputsFor(model, batch);
+        auto [key, exchange] = lossCall(batch);
+        exchange.outputs = pointersOf<T*>(outputs);
+        tally.add({{"loss", model.network.run(key, exchange, model.stepState(), false).loss}}, range.size());
+        tally.add(measure(model, outputs, batch.targets), range.size());
+    }
+    return tally;
 }
 
 void report(const Epoch& epoch, Index epochs) {
@@ -89,70 +80,167 @@ void report(const Epoch& epoch, Index epochs) {
     log(LogLevel::Info, line);
 }
 
-/// `next` makes the batch for a step of the epoch.
+/// One call of `fit`.
 template <class T>
-History train(Model<T>& model, Index stepsPerEpoch, const BatchSource<T>& next, const FitOptions<T>& options) {
-    ModelState<T>& state = model.state();
-    const Index total = elementCount({requireCount("fit: the number of epochs", options.epochs, 0), stepsPerEpoch});
-    requireWithin("fit: the time limit", options.seconds, 0, 1e12);
-    const bool validates = !options.validation.inputs.empty() || !options.validation.targets.empty();
-    if (validates) {
-        requireCount("the batch size", options.batchSize);
-        requireBatch(state, options.validation);
-    }
-    auto callbacks = options.callbacks;
-    if (std::ranges::count_if(callbacks, std::logical_not()) > 0)
-        fail("fit: a callback is empty");
+class Fitting {
+public:
+    /// Makes the checked batch for a step of the epoch.
+    using Next = std::function<Batch<T>(Index step)>;
 
-    Training& training = *state.training;
-    if (!options.resume) {
-        training.fitStep = 0;
-        training.fitSeconds = 0;
-    }
-    const double secondsBefore = training.fitSeconds;
-    // How far the fit has come, by steps or by time.
-    const auto share = [&] {
-        return std::max(static_cast<double>(training.fitStep) / static_cast<double>(total),
-                        options.seconds > 0 ? training.fitSeconds / options.seconds : 0);
-    };
-    const bool endless = options.seconds > 0 && total >= maxSize;
-    Progress progress("training", endless ? 0 : total - training.fitStep, "steps");
-    progress.setTimeLimit(options.seconds - secondsBefore);
+    /// This rank has data for `ownSteps` in each epoch.
+    Fitting(Model<T>& model, Index ownSteps, Next next, const FitOptions<T>& options)
+        : model_(model), state_(model.state()), training_(*state_.training), options_(checked(state_, options)),
+          ranks_(options.communicator), next_(std::move(next)), ownSteps_(ownSteps), stepsPerEpoch_(longestEpoch()),
+          total_(elementCount({options.epochs, stepsPerEpoch_})), team_(state_, options.devices, ranks_),
+          shown_(options.progress && ranks_.rank() == 0) {}
 
-    History history;
-    for (bool last = total == 0 || share() >= 1; !last;) {
-        Tally tally;
-        double rate = 0;
-        do {
-            const Batch<T> batch = next(training.fitStep % stepsPerEpoch);
-            const Index samples = requireBatch(state, batch);
-            rate = training.optimizer.learningRate() * training.optimizer.schedule().factor(training.step, share());
-            tally.add(runBatch(state, batch, rate, true), samples);
-            ++training.fitStep;
-            training.fitSeconds = secondsBefore + progress.elapsed();
-            progress.setNote(format("loss {:.4g}", tally.means()["loss"]));
-            options.progress ? progress.advance() : throwIfInterrupted();
-        } while (training.fitStep % stepsPerEpoch != 0 && share() < 1);
+    History run() {
+        if (!options_.resume) {
+            training_.fitStep = 0;
+            training_.fitSeconds = 0;
+        }
+        secondsBefore_ = training_.fitSeconds;
+        const bool endless = options_.seconds > 0 && total_ >= maxSize;
+        Progress progress("training", endless ? 0 : total_ - training_.fitStep, "steps");
+        progress.setTimeLimit(options_.seconds - secondsBefore_);
 
-        Epoch epoch{ceilDiv(training.fitStep, stepsPerEpoch), tally.means(), share() >= 1};
-        epoch.logs["learning_rate"] = rate;
-        if (validates)
-            for (const auto& [name, value] : Loop<T>::evaluate(state, options.validation, options.batchSize))
+        auto callbacks = options_.callbacks;
+        History history;
+        for (bool last = total_ == 0 || share() >= 1; !last;) {
+            Epoch epoch = trainEpoch(progress);
+            const Tally validation =
+                validates(options_) ? tallyOf(state_, options_.validation, options_.batchSize) : Tally();
+            for (const auto& [name, value] : validation.over(ranks_).means())
                 epoch.logs["val_" + name] = value;
-        for (auto& callback : callbacks)
-            callback(model, epoch);
-        if (options.progress && options.epochs > 1)
-            report(epoch, options.epochs);
-        history.epochs.push_back(epoch.logs);
-        last = epoch.last || share() >= 1;
+            for (auto& callback : callbacks)
+                callback(model_, epoch);
+            if (shown_ && options_.epochs > 1)
+                report(epoch, options_.epochs);
+            history.epochs.push_back(epoch.logs);
+            std::array stops{epoch.last || share() >= 1 ? 1.0 : 0.0};
+            ranks_.sum(stops);
+            last = stops[0] > 0;
+        }
+        return history;
     }
-    return history;
-}
 
-} // namespace
+private:
+    /// A step whose loss has not been read.
+    struct Pending {
+        typename Team<T>::Started started;
+        Index fitStep;
+    };
+
+    static bool validates(const FitOptions<T>& options) {
+        return !options.validation.inputs.empty() || !options.validation.targets.empty();
+    }
+
+    static const FitOptions<T>& checked(const ModelState<T>& state, const FitOptions<T>& options) {
+        requireCount("fit: the number of epochs", options.epochs, 0);
+        requireWithin("fit: the time limit", options.seconds, 0, 1e12);
+        if (validates(options)) {
+            requireCount("the batch size", options.batchSize);
+            requireBatch(state, options.validation);
+        }
+        if (std::ranges::count_if(options.callbacks, std::logical_not()) > 0)
+            fail("fit: a callback is empty");
+        return options;
+    }
+
+    Index longestEpoch() const {
+        const std::string length = format(" {} {} {}", options_.epochs, options_.seconds, options_.resume);
+        Index longest = 0;
+        for (const std::string& text : ranks_.gather(std::to_string(ownSteps_) + length)) {
+            if (!text.ends_with(length))
+                fail("fit: the ranks were given different epochs, time limits or values of resume");
+            longest = std::max<Index>(longest, std::stoll(text));
+        }
+        return longest;
+    }
+
+    /// How far the fit has come, by steps or by time.
+    double share() const {
+        return std::max(static_cast<double>(training_.fitStep) / static_cast<double>(total_),
+                        options_.seconds > 0 ? training_.fitSeconds / options_.seconds : 0);
+    }
+
+    Epoch trainEpoch(Progress& progress) {
+        tally_ = {};
+        team_.load();
+        try {
+            // Threads that wait for more work here would spin on the replicas' cores.
+            const ThreadLimit limit(team_.hasThreads() ? 1 : 0);
+            do {
+                step(progress);
+                shown_ ? progress.advance() : throwIfInterrupted();
+            } while (training_.fitStep % stepsPerEpoch_ != 0 && share() < 1);
+            settle();
+        } catch (...) {
+            team_.store(false);
+            settle();
+            throw;
+        }
+        team_.store(true);
+        Epoch epoch{ceilDiv(training_.fitStep, stepsPerEpoch_), tally_.over(ranks_).means(), share() >= 1,
+                    ranks_.rank()};
+        epoch.logs["learning_rate"] = rate_;
+        return epoch;
+    }
+
+    /// On a GPU, the batch is made and sent and its step is queued while the last step runs. Only then is that one's
+    /// loss read, so the GPU never waits for the host.
+    void step(Progress& progress) {
+        const Index place = training_.fitStep % stepsPerEpoch_;
+        const bool counts = place < ownSteps_;
+        const Batch<T> batch = next_(counts ? place : ownSteps_ - 1);
+        const Arrays<T> outputs = counts ? outputsFor(state_, batch) : Arrays<T>();
+        rate_ = training_.optimizer.learningRate() * training_.optimizer.schedule().factor(training_.step, share());
+        Pending current{team_.startStep({batch, counts, rate_, outputs, pending_.has_value(), progress.elapsed()}),
+                        training_.fitStep};
+        settle();
+        ++training_.step;
+        ++training_.fitStep;
+        const double agreedSeconds = current.started.seconds;
+        pending_ = std::move(current);
+        if (!team_.queues() || !outputs.empty())
+            settle();
+        tally_.add(measure(state_, outputs, batch.targets), batch.inputs[0].shape(0));
+        training_.fitSeconds = secondsBefore_ + (ranks_.size() > 1 ? agreedSeconds : progress.elapsed());
+        if (const Logs means = tally_.means(); means.contains("loss"))
+            progress.setNote(format("loss {:.4g}", means.at("loss")));
+    }
+
+    /// Reads the pending step's loss. If that step changed nothing, it is not counted.
+    void settle() {
+        if (!pending_)
+            return;
+        const Pending pending = *std::exchange(pending_, std::nullopt);
+        const StepState state = pending.started.outcome();
+        if (!state.finite()) {
+            training_.step = state.step;
+            training_.fitStep = pending.fitStep;
+        }
+        requireFinite(state);
+        tally_.add({{"loss", state.loss}}, pending.started.samples);
+    }
+
+    Model<T>& model_;
+    ModelState<T>& state_;
+    Training& training_;
+    const FitOptions<T>& options_;
+    Communicator ranks_;
+    Next next_;
+    Index ownSteps_, stepsPerEpoch_, total_;
+    Team<T> team_;
+    bool shown_;
+    double secondsBefore_ = 0;
+    double rate_ = 0;
+    Tally tally_;
+    std::optional<Pending> pending_;
+};
 
 template <class T>
-History Loop<T>::fit(Model<T>& model, const Batch<T>& data, FitOptions<T> options) {
+History fitArrays(Model<T>& model, const Batch<T>& data, FitOptions<T> options) {
     ModelState<T>& state = model.state();
     const Training& training = state.compiled("fit");
     Index samples = requireBatch(state, data);
@@ -184,41 +272,75 @@ History Loop<T>::fit(Model<T>& model, const Batch<T>& data, FitOptions<T> option
         return gather(data, std::span(order).subspan(range.begin, range.size()),
                       options.staging ? *options.staging : state.staging);
     };
-    return train<T>(model, ceilDiv(samples, batchSize), next, options);
+    return Fitting<T>(model, ceilDiv(samples, batchSize), next, options).run();
 }
 
 template <class T>
-History Loop<T>::fit(Model<T>& model, const BatchSource<T>& source, const FitOptions<T>& options) {
+History fitSource(Model<T>& model, const BatchSource<T>& source, const FitOptions<T>& options) {
     ModelState<T>& state = model.state();
     const Training& training = state.compiled("fit");
     if (!source || !options.weights.empty() || options.validationSplit != 0)
         fail("fit: expected a batch source, which brings its own weights and cannot be split for validation");
-    const auto next = [&](Index /*step*/) { return source(training.step); };
-    return train<T>(model, requireCount("fit: stepsPerEpoch", options.stepsPerEpoch), next, options);
+    const Index steps = requireCount("fit: stepsPerEpoch", options.stepsPerEpoch);
+    const auto checked = [&](Index step) {
+        Batch<T> batch = source(step);
+        requireBatch(state, batch);
+        return batch;
+    };
+    std::optional<Prefetcher<T>> prefetcher;
+    if (options.prefetch)
+        prefetcher.emplace(state, checked);
+    // Nothing is made ahead over an epoch's end, where a callback may stop the fit or change the data.
+    const auto next = [&](Index step) {
+        return prefetcher ? prefetcher->take(training.step, step + 1 < steps) : checked(training.step);
+    };
+    return Fitting<T>(model, steps, next, options).run();
+}
+
+} // namespace
+
+template <class T>
+History Loop<T>::fit(Model<T>& model, const Batch<T>& data, const FitOptions<T>& options) {
+    History history;
+    options.communicator.together([&] { history = fitArrays(model, data, options); });
+    return history;
+}
+
+template <class T>
+History Loop<T>::fit(Model<T>& model, const BatchSource<T>& source, const FitOptions<T>& options) {
+    History history;
+    options.communicator.together([&] { history = fitSource(model, source, options); });
+    return history;
 }
 
 template <class T>
 double Loop<T>::trainOnBatch(ModelState<T>& model, const Batch<T>& batch) {
-    const Training& training = model.compiled("trainOnBatch");
+    model.compiled("trainOnBatch");
+    requireBatch(model, batch);
+    return step(model, batch, false);
+}
+
+template <class T>
+double Loop<T>::step(ModelState<T>& model, const Batch<T>& batch, bool resident) {
+    Training& training = *model.training;
     const Schedule& schedule = training.optimizer.schedule();
     if (schedule.spansFit())
         fail("trainOnBatch: the schedule has no length; give it a number of steps, or train with fit");
-    requireBatch(model, batch);
-    return runBatch(model, batch, training.optimizer.learningRate() * schedule.factor(training.step), false)["loss"];
+    auto [key, exchange] = lossCall(batch);
+    key.training = key.backward = true;
+    exchange.resident = resident;
+    const double rate = training.optimizer.learningRate() * schedule.factor(training.step);
+    const StepState state = model.network.run(key, exchange, model.stepState(rate), true);
+    requireFinite(state);
+    ++training.step;
+    return state.loss;
 }
 
 template <class T>
 Logs Loop<T>::evaluate(ModelState<T>& model, const Batch<T>& data, Index batchSize) {
     model.compiled("evaluate");
-    const Index samples = requireBatch(model, data);
-    requireCount("the batch size", batchSize);
-    Tally tally;
-    for (Index first = 0; first < samples; first += batchSize) {
-        throwIfInterrupted();
-        const Range range{first, std::min(first + batchSize, samples)};
-        tally.add(runBatch(model, samplesOf(data, range), std::nullopt, true), range.size());
-    }
-    return tally.means();
+    requireBatch(model, data);
+    return tallyOf(model, data, requireCount("the batch size", batchSize)).means();
 }
 
 template struct Loop<float>;

@@ -8,9 +8,11 @@ namespace elsa::ml::detail {
 
 template <class T>
 struct Loop {
-    static History fit(Model<T>& model, const Batch<T>& data, FitOptions<T> options);
+    static History fit(Model<T>& model, const Batch<T>& data, const FitOptions<T>& options);
     static History fit(Model<T>& model, const BatchSource<T>& source, const FitOptions<T>& options);
     static double trainOnBatch(ModelState<T>& model, const Batch<T>& batch);
+    /// The same for a checked batch, which may lie in the memory of the model's device.
+    static double step(ModelState<T>& model, const Batch<T>& batch, bool resident);
     static Logs evaluate(ModelState<T>& model, const Batch<T>& data, Index batchSize);
 };
 

@@ -10,7 +10,12 @@ template <class T>
 ModelState<T>::ModelState(Graph graph, const ModelOptions& options)
     : network(std::move(graph), openDevice<T>(options.device, options.precision),
               {.fuse = options.fuse, .winograd = options.winograd}),
-      seed(options.seed) {}
+      seed(options.seed), precision(options.precision) {}
+
+template <class T>
+std::unique_ptr<Network<T>> ModelState<T>::replicaOn(const std::string& device) const {
+    return std::make_unique<Network<T>>(graph(), openDevice<T>(device, precision), network.settings());
+}
 
 template <class T>
 void ModelState<T>::initialize() {

@@ -36,8 +36,12 @@ struct ModelState {
     std::vector<Shape> outputShapes(const std::vector<Shape>& inputs) const;
     StepState stepState(double learningRate = 0) const { return {seed, training ? training->step : 0, learningRate}; }
 
+    /// A network like the model's on another device. It gets its weights with `Network::assign`.
+    std::unique_ptr<Network<T>> replicaOn(const std::string& device) const;
+
     Network<T> network;
     std::uint64_t seed;
+    Precision precision;
     Config notes;
     std::optional<Training> training;
     /// For shuffled batches and tiles, and for the outputs that metrics read.
@@ -46,6 +50,9 @@ struct ModelState {
     /// For a host whose threads may share a model. The model itself never takes it.
     std::recursive_mutex mutex;
 };
+
+/// The model that is being trained, on a thread that only helps with that. `Model` refuses calls from there.
+inline thread_local const void* modelOffLimits = nullptr;
 
 extern template struct ModelState<float>;
 extern template struct ModelState<double>;

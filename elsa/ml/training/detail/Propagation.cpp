@@ -1,12 +1,12 @@
 #include "elsa/ml/training/detail/Propagation.h"
 
 #include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Cores.h"
 #include "elsa/ml/graph/detail/Tiling.h"
 #include "elsa/ml/layers/detail/Window.h"
 #include "elsa/ml/training/detail/Batches.h"
 
 namespace elsa::ml::detail {
-namespace {
 
 template <class T>
 void requireOutputShapes(const ModelState<T>& model, const Arrays<T>& inputs, const Arrays<T>& arrays,
@@ -19,6 +19,10 @@ void requireOutputShapes(const ModelState<T>& model, const Arrays<T>& inputs, co
             fail<ShapeError>("expected an {} of the shape {}, got {}", what, toString(shapes[i]),
                              toString(arrays[i].shape()));
 }
+
+template void requireOutputShapes(const ModelState<float>&, const Arrays<float>&, const Arrays<float>&, const char*);
+
+namespace {
 
 template <class T>
 Gradients<T> differentiate(ModelState<T>& model, PlanKey key, Exchange<T> exchange, PropagationKind mode) {
@@ -110,6 +114,14 @@ DataContainer<T> Propagation<T>::predictTiled(ModelState<T>& model, const DataCo
         copyBox(parts[1], kept, output, written, sizes);
     }
     return output;
+}
+
+template <class T>
+Index Propagation<T>::preferredTile(ModelState<T>& model, const Shape& input) {
+    if (model.outputShapes({input}).size() != 1 || input.size() < 3)
+        fail<ShapeError>("preferredTile: needs a model with one image as input and one as output");
+    const double budget = model.network.backend().queue() != nullptr ? 1 << 30 : cacheBytes();
+    return tileWithin(model.graph(), input, budget / sizeof(T));
 }
 
 template <class T>

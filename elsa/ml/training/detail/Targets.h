@@ -23,6 +23,11 @@ void requireLabels(const DataContainer<T>& labels, Index classes) {
             fail("labels must be whole numbers from 0 to {}, got {}", classes - 1, label);
 }
 
+/// Whether `requireTargets` reads the targets' values, and not only their shape.
+inline bool limitsTargets(const LossRule& rule) {
+    return rule.overClasses() || rule.kind == LossRule::Binary;
+}
+
 /// Refuses targets, and weights if there are any, that do not fit an output or its loss.
 template <class T>
 void requireTargets(const std::string& name, const Shape& output, const LossRule& rule, const DataContainer<T>& targets,
