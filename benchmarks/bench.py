@@ -36,19 +36,24 @@ class Bench:
         cache = str(HERE.parent / "build" / "torch-compile")
         return os.environ | {"OMP_NUM_THREADS": count, "MKL_NUM_THREADS": count, "TORCHINDUCTOR_CACHE_DIR": cache}
 
-    def measure(self, sides: dict[str, list[str]], threads: int | None = None) -> dict[str, list[dict]]:
-        """Runs functions of work.py in turns."""
+    def measure(self, sides: dict[str, list[str]], threads: dict[str, int] | None = None) -> dict[str, list[dict]]:
+        """Runs functions of work.py in turns. `threads` names the sides that have another number of them."""
         results: dict[str, list[dict]] = {name: [] for name in sides}
         for _ in range(self.rounds):
             for name, arguments in sides.items():
                 command = [sys.executable, "-B", str(HERE / "work.py"), *arguments]
-                output = subprocess.check_output(command, cwd=self.folder, env=self.environment(threads))
+                output = subprocess.check_output(
+                    command, cwd=self.folder, env=self.environment((threads or {}).get(name))
+                )
                 results[name].append(json.loads(output.splitlines()[-1]))
         return results
 
     def add(self, work: str, ours: str, peer: str = "", theirs: str = "", ratio: float | None = None) -> None:
         self.rows.append((work, ours, peer, theirs, ratio))
-        print(f"| {work} | {ours} | {peer} | {theirs} | {f'{ratio:.1f}×' if ratio else ''} |", flush=True)
+        print(
+            f"| {work} | {ours} | {peer} | {theirs} | {f'{ratio:.{2 if ratio < 3 else 1}f}×' if ratio else ''} |",
+            flush=True,
+        )
 
     def compare(self, work: str, ours: list[float], peer: str, theirs: list[float], unit: str = "ms") -> None:
         self.add(
@@ -127,8 +132,10 @@ def scaling(bench: Bench) -> None:
         ("training U-Net(16, 3)", ["train_elsa", "unet16"]),
         ("FBP of a stack", ["tomography_elsa", "fbp", "32"]),
     ):
-        many, one = (column(bench.measure({"elsa": work}, threads)["elsa"]) for threads in (bench.threads, 1))
-        bench.compare(f"{bench.threads} threads, {title}", many, "elsa, 1 thread", one)
+        sides = {"many": work, "one": work, "apart": ["side_by_side", str(bench.threads), *work]}
+        results = {name: column(runs) for name, runs in bench.measure(sides, {"one": 1, "apart": 1}).items()}
+        bench.compare(f"{bench.threads} threads, {title}", results["many"], "elsa, 1 thread", results["one"])
+        bench.compare(f"{bench.threads} processes, {title}", results["apart"], "elsa, 1 thread", results["one"])
 
 
 def denoising(bench: Bench) -> None:

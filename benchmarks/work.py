@@ -189,5 +189,12 @@ def tomography_astra(work: str) -> dict[str, float]:
         return {"ms": milliseconds(lambda: list(pool.map(astra_slice, [work] * THREADS))) / THREADS}
 
 
+def side_by_side(count: str, function: str, *arguments: str) -> dict[str, float]:
+    """The same work in several processes that share nothing, in ms for one: the most that threads could gain here."""
+    with ProcessPoolExecutor(int(count)) as pool:
+        runs = [pool.submit(globals()[function], *arguments) for _ in range(int(count))]
+        return {"ms": 1 / sum(1 / run.result()["ms"] for run in runs)}
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -20,15 +20,17 @@ TEST_CASE("memory: training keeps one tensor for each batch normalisation, not t
 
 TEST_CASE("memory: the preferred tile follows the cache and the network's width") {
     const Shape input{1, 1, 2048, 2048};
-    const auto tile = [&](Index width, double budget) {
-        return ml::detail::tileWithin(models::unet({.width = width, .depth = 1}).state().graph(), input, budget);
+    const auto tile = [&](Index width, double cached, double most) {
+        return ml::detail::tileWithin(models::unet({.width = width, .depth = 1}).state().graph(), input, cached, most);
     };
     // At its widest, such a U-Net holds two tensors of `width` channels and their concatenation.
-    const Index usual = tile(16, 8e6);
+    const Index usual = tile(16, 8e6, 1e9);
     CHECK(usual * usual * 4 * 16 <= 8e6);
     CHECK(usual * usual * 4 * 16 > 8e6 / 4);
-    CHECK(tile(64, 8e6) < usual);
-    CHECK(tile(16, 32e6) > usual);
+    CHECK(tile(32, 8e6, 1e9) < usual);
+    CHECK(tile(16, 32e6, 1e9) > usual);
+    // Tiles that fit a tiny cache would be mostly overlap, so the memory's limit decides.
+    CHECK(tile(16, 1e5, 8e6) == usual);
 
     auto model = models::unet({.width = 8, .depth = 1});
     const Array x = random({1, 1, 40, 700});

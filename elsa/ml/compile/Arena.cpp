@@ -79,7 +79,7 @@ std::vector<int> shareInPlace(const Program& program, std::vector<Lifetime>& lif
 
 } // namespace
 
-void placeValues(Program& program) {
+void placeValues(Program& program, bool sharedByThreads) {
     std::vector<Lifetime> lifetimes = findLifetimes(program);
     const std::vector<int> owners = shareInPlace(program, lifetimes);
     auto& memory = program.memory;
@@ -95,6 +95,10 @@ void placeValues(Program& program) {
         }
     }
 
+    // Writing over what lies in another core's cache is slow. Among values of one size, each thread mostly meets its
+    // own part again, so those that are small enough to stay in a cache share memory with their equals only.
+    const std::size_t cached = sharedByThreads ? 2'000'000 : 0;
+
     // The largest first, each into the lowest gap that is free during its lifetime. `placed` is sorted by offset.
     std::ranges::stable_sort(waiting, std::greater(), room);
     std::vector<int> placed;
@@ -103,7 +107,7 @@ void placeValues(Program& program) {
         for (const int other : placed) {
             if (memory[other].offset >= offset + room(id))
                 break;
-            if (lifetimes[id].overlaps(lifetimes[other]))
+            if (lifetimes[id].overlaps(lifetimes[other]) || (room(id) <= cached && room(id) != room(other)))
                 offset = std::max(offset, memory[other].offset + room(other));
         }
         memory[id].offset = offset;

@@ -31,7 +31,7 @@ public:
         if (key_.backward && key_.loss)
             compileUpdate();
         insertRecipes(plan_.program);
-        placeValues(plan_.program);
+        placeValues(plan_.program, key_.threads > 1 && backend_.queue() == nullptr);
     }
 
 private:

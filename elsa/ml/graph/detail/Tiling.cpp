@@ -88,11 +88,12 @@ double liveElements(const Graph& graph, const Shape& input) {
 
 } // namespace
 
-Index tileWithin(const Graph& graph, const Shape& input, double budget) {
+Index tileWithin(const Graph& graph, const Shape& input, double cached, double most) {
     // What a pixel costs if its tensors do not stay in the cache. The overlap is worth paying for up to this.
     constexpr double uncached = 1.25;
     Index best = 0;
     double least = 0;
+    double smallest = 0;
     for (Index wanted = 32; wanted <= 2048; wanted += std::bit_floor<std::uint64_t>(wanted) / 2) {
         Shape tile{1, input[1]};
         double cost = 1;
@@ -101,11 +102,12 @@ Index tileWithin(const Graph& graph, const Shape& input, double budget) {
             tile.push_back(spans[0].input.size());
             cost *= static_cast<double>(tile.back() * std::ssize(spans));
         }
-        const double excess = liveElements(graph, tile) / budget;
-        // Beyond that, the memory matters more than the overlap.
-        if (best > 0 && excess > 8)
+        const double live = liveElements(graph, tile);
+        // The overlap sets a least size, which may be above the limit.
+        smallest = best == 0 ? live : smallest;
+        if (live > std::max(most, smallest))
             break;
-        cost *= excess > 1 ? uncached : 1;
+        cost *= live > cached ? uncached : 1;
         if (best == 0 || cost < least) {
             best = wanted;
             least = cost;

@@ -19,6 +19,6 @@ std::vector<TileSpan> planTiles(const Graph& graph, const Shape& input, Index ax
 
 /// The `wanted` for all axes that costs least, if tiles whose tensors hold more than `budget` elements at once are
 /// slow.
-Index tileWithin(const Graph& graph, const Shape& input, double budget);
+Index tileWithin(const Graph& graph, const Shape& input, double cached, double most);
 
 } // namespace elsa::ml::detail

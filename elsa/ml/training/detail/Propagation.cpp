@@ -2,6 +2,7 @@
 
 #include "elsa/core/Interrupt.h"
 #include "elsa/core/detail/Cores.h"
+#include "elsa/core/detail/Parallel.h"
 #include "elsa/ml/graph/detail/Tiling.h"
 #include "elsa/ml/layers/detail/Window.h"
 #include "elsa/ml/training/detail/Batches.h"
@@ -45,7 +46,7 @@ Gradients<T> differentiate(ModelState<T>& model, PlanKey key, Exchange<T> exchan
 template <class T>
 void copyBox(const DataContainer<T>& from, Shape source, DataContainer<T>& to, Shape target, const Shape& sizes) {
     const Index length = sizes.back();
-    for (Index row = 0; row < elementCount(sizes) / length; ++row) {
+    const auto copyRow = [&](Index row) {
         Index rest = row * length;
         Index read = 0;
         Index written = 0;
@@ -57,7 +58,12 @@ void copyBox(const DataContainer<T>& from, Shape source, DataContainer<T>& to, S
             writeStride *= to.shape()[axis];
         }
         std::copy_n(from.data() + read, length, to.data() + written);
-    }
+    };
+    const auto copyRows = [&](Range rows) {
+        for (Index row = rows.begin; row < rows.end; ++row)
+            copyRow(row);
+    };
+    parallelFor(elementCount(sizes) / length, copyRows, 8 * cheapGrain / length);
 }
 
 } // namespace
@@ -120,8 +126,10 @@ template <class T>
 Index Propagation<T>::preferredTile(ModelState<T>& model, const Shape& input) {
     if (model.outputShapes({input}).size() != 1 || input.size() < 3)
         fail<ShapeError>("preferredTile: needs a model with one image as input and one as output");
-    const double budget = model.network.backend().queue() != nullptr ? 1 << 30 : cacheBytes();
-    return tileWithin(model.graph(), input, budget / sizeof(T));
+    if (model.network.backend().queue() != nullptr)
+        return tileWithin(model.graph(), input, 0, (1 << 30) / sizeof(T));
+    // The last cache also serves other cores, and holds weights and scratch.
+    return tileWithin(model.graph(), input, cacheBytes() / 4 / sizeof(T), (128 << 20) / sizeof(T));
 }
 
 template <class T>
