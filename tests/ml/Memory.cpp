@@ -27,7 +27,7 @@ TEST_CASE("memory: the preferred tile follows the cache and the network's width"
     const Index usual = tile(16, 8e6, 1e9);
     CHECK(usual * usual * 4 * 16 <= 8e6);
     CHECK(usual * usual * 4 * 16 > 8e6 / 4);
-    CHECK(tile(32, 8e6, 1e9) < usual);
+    CHECK(tile(64, 32e6, 1e9) < tile(16, 32e6, 1e9));
     CHECK(tile(16, 32e6, 1e9) > usual);
     // Tiles that fit a tiny cache would be mostly overlap, so the memory's limit decides.
     CHECK(tile(16, 1e5, 8e6) == usual);

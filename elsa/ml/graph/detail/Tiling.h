@@ -17,8 +17,8 @@ struct TileSpan {
 /// outputs are exactly those of the whole image. Tiles have about `wanted` inputs, or more if the halo needs it.
 std::vector<TileSpan> planTiles(const Graph& graph, const Shape& input, Index axis, Index wanted);
 
-/// The `wanted` for all axes that costs least, if tiles whose tensors hold more than `budget` elements at once are
-/// slow.
+/// The `wanted` for all axes that costs least. Tiles whose tensors hold more than `cached` elements at once are slower,
+/// and they should hold no more than `most`.
 Index tileWithin(const Graph& graph, const Shape& input, double cached, double most);
 
 } // namespace elsa::ml::detail
