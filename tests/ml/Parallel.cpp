@@ -4,6 +4,7 @@
 #include "elsa/core/detail/Random.h"
 #include "elsa/ml.h"
 #include "elsa/ml/compile/Devices.h"
+#include "elsa/ml/compile/Placement.h"
 #include "tests/support/Ranks.h"
 #include "tests/support/Support.h"
 
@@ -36,6 +37,27 @@ TEST_CASE("devices: a list names them") {
         CHECK_FAILS(InputError, "must be a list such as", ml::detail::resolveDevices(list));
     CHECK_FAILS(InputError, "unknown device 'tpu'", ml::detail::resolveDevices("cpu,tpu"));
     CHECK_FAILS(InputError, "'cuda:998' is not available", ml::detail::resolveDevices("cuda:998,999"));
+}
+
+TEST_CASE("devices: ranks on one host share its cores out, once") {
+    const std::vector<int> cores = elsa::detail::allowedCores();
+    std::array<std::vector<int>, 2> shares;
+    const auto work = [&](const Communicator& ranks) {
+        const ThreadLimit all(1024);
+        {
+            const ml::detail::Placement outer(ranks, "cpu,cpu");
+            const ml::detail::Placement inner(ranks, "");
+            CHECK(outer.devices().size() == 2);
+            CHECK(outer.ranksOnHost() == 2);
+            CHECK(threadCount() == std::max<Index>(std::ssize(cores) / 2, 1));
+            shares[ranks.rank()] = elsa::detail::allowedCores();
+        }
+        CHECK(elsa::detail::allowedCores() == cores);
+    };
+    CHECK(allSay(onRanks(2, work), ""));
+    if (cores.size() > 1)
+        shares[0].insert(shares[0].end(), shares[1].begin(), shares[1].end());
+    CHECK(shares[0] == cores);
 }
 
 TEST_CASE("parallel fit: any devices give the weights and the logs of one, whatever the batches' sizes") {

@@ -1,5 +1,6 @@
 #include "elsa/ml/compile/Devices.h"
 
+#include "elsa/core/detail/Cores.h"
 #include "elsa/ml/backend/device/CudaModule.h"
 #include "elsa/ml/backend/device/DeviceBackend.h"
 #include "elsa/ml/backend/device/HostQueue.h"
@@ -20,13 +21,29 @@ int countGpus() {
     return ELSA_CUDA_FUNCTION(elsaCountGpus)();
 }
 
+std::string nameOfGpu(int gpu) {
+    return gpu == 0 ? "cuda" : format("cuda:{}", gpu);
+}
+
+/// If they cannot be counted, the check of the first says why.
+std::vector<int> gpusToTry() {
+    std::vector<int> gpus{0};
+    try {
+        for (int gpu = 1, count = device::cudaIsInstalled() ? countGpus() : 0; gpu < count; ++gpu)
+            gpus.push_back(gpu);
+    } catch (const InputError&) {
+        return gpus;
+    }
+    return gpus;
+}
+
 /// Whether "auto" may use a GPU.
 bool trusts(int gpu) {
     static std::array<QuickCheck, 64> checks;
     const auto deviation = [&]() -> std::optional<double> {
         if (!device::cudaIsInstalled() || countGpus() == 0)
             return {};
-        return deviationFromReference(openDevice<float>(format("cuda:{}", gpu)));
+        return deviationFromReference(openDevice<float>(nameOfGpu(gpu)));
     };
     return gpu < std::ssize(checks) && checks[gpu].passes("networks", deviation);
 }
@@ -61,14 +78,17 @@ std::string resolveDevice(const std::string& device) {
     return device;
 }
 
-std::vector<std::string> resolveDevices(const std::string& devices) {
-    if (devices.find(',') == std::string::npos) {
-        const std::string first = resolveDevice(devices);
-        std::vector names{first};
-        for (int gpu = 1, count = devices == "auto" && gpuOf(first) ? countGpus() : 0; gpu < count; ++gpu)
+std::vector<std::string> resolveDevices(const std::string& devices, int part, int parts) {
+    if (devices == "auto") {
+        std::vector<std::string> names;
+        for (const int gpu : evenShare(gpusToTry(), part, parts))
             if (trusts(gpu))
-                names.push_back(format("cuda:{}", gpu));
-        return names;
+                names.push_back(nameOfGpu(gpu));
+        return names.empty() ? std::vector<std::string>{"cpu"} : names;
+    }
+    if (devices.find(',') == std::string::npos) {
+        const std::string name = resolveDevice(devices);
+        return {name == "cuda" ? nameOfGpu(evenShare(gpusToTry(), part, parts)[0]) : name};
     }
     std::vector<std::string> names;
     for (const auto word : std::views::split(devices, ',')) {
@@ -79,7 +99,8 @@ std::vector<std::string> resolveDevices(const std::string& devices) {
             fail("the devices '{:.80}' must be a list such as 'cuda:0,1' or 'cpu,cpu'", devices);
         names.push_back(resolveDevice(name));
     }
-    return names;
+    const auto isGpu = [](const std::string& name) { return gpuOf(name).has_value(); };
+    return std::ranges::all_of(names, isGpu) ? evenShare(names, part, parts) : names;
 }
 
 template <>

@@ -9,7 +9,8 @@ namespace elsa::ml::detail {
 std::string resolveDevice(const std::string& device);
 
 /// The devices that a list such as "cuda:0,1" or "cpu,cpu" stands for. "auto" is every GPU, or else the CPU.
-std::vector<std::string> resolveDevices(const std::string& devices);
+/// Of GPUs it gives one of `parts` shares. With several parts, "cuda" is the first GPU of that share.
+std::vector<std::string> resolveDevices(const std::string& devices, int part = 0, int parts = 1);
 
 /// The number of the GPU that "cuda" or "cuda:N" names; nothing for other devices.
 std::optional<int> gpuOf(const std::string& device);

@@ -89,7 +89,7 @@ public:
 
     /// This rank has data for `ownSteps` in each epoch.
     Fitting(Model<T>& model, Index ownSteps, Next next, const FitOptions<T>& options)
-        : model_(model), state_(model.state()), training_(*state_.training), options_(checked(state_, options)),
+        : model_(model), state_(model.state()), training_(*state_.training), options_(options),
           ranks_(options.communicator), next_(std::move(next)), ownSteps_(ownSteps), stepsPerEpoch_(longestEpoch()),
           total_(elementCount({options.epochs, stepsPerEpoch_})), team_(state_, options.devices, ranks_),
           shown_(options.progress && ranks_.rank() == 0) {}
@@ -135,7 +135,7 @@ private:
         return !options.validation.inputs.empty() || !options.validation.targets.empty();
     }
 
-    static const FitOptions<T>& checked(const ModelState<T>& state, const FitOptions<T>& options) {
+    static void check(const ModelState<T>& state, const FitOptions<T>& options) {
         requireCount("fit: the number of epochs", options.epochs, 0);
         requireWithin("fit: the time limit", options.seconds, 0, 1e12);
         if (validates(options)) {
@@ -144,10 +144,11 @@ private:
         }
         if (std::ranges::count_if(options.callbacks, std::logical_not()) > 0)
             fail("fit: a callback is empty");
-        return options;
     }
 
+    /// Also refuses options that are wrong, or that differ between the ranks.
     Index longestEpoch() const {
+        check(state_, options_);
         const std::string length = format(" {} {} {}", options_.epochs, options_.seconds, options_.resume);
         Index longest = 0;
         for (const std::string& text : ranks_.gather(std::to_string(ownSteps_) + length)) {

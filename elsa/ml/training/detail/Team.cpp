@@ -44,8 +44,8 @@ std::string outline(const ModelState<T>& model) {
 
 template <class T>
 Team<T>::Team(ModelState<T>& model, const std::string& devices, Communicator ranks)
-    : model_(model), ranks_(std::move(ranks)) {
-    for (const std::string& device : devices.empty() ? std::vector<std::string>() : resolveDevices(devices))
+    : model_(model), ranks_(std::move(ranks)), placement_(ranks_, devices) {
+    for (const std::string& device : placement_.devices())
         networks_.push_back(replicas_.emplace_back(model.replicaOn(device)).get());
     if (networks_.empty())
         networks_.push_back(&model.network);

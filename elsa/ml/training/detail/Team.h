@@ -2,6 +2,7 @@
 
 #include "elsa/core/detail/Crew.h"
 #include "elsa/ml/backend/device/GpuLinks.h"
+#include "elsa/ml/compile/Placement.h"
 #include "elsa/ml/training/detail/ModelState.h"
 
 namespace elsa::ml::detail {
@@ -51,6 +52,7 @@ private:
 
     ModelState<T>& model_;
     Communicator ranks_;
+    Placement placement_;
     std::vector<std::unique_ptr<Network<T>>> replicas_;
     /// The replicas, or else the model's own.
     std::vector<Network<T>*> networks_;
