@@ -23,6 +23,7 @@
 #include "elsa/ml/layers/LayerRegistry.h"
 #include "elsa/ml/layers/Merge.h"
 #include "elsa/ml/layers/Normalization.h"
+#include "elsa/ml/layers/Operator.h"
 #include "elsa/ml/layers/Options.h"
 #include "elsa/ml/layers/Pooling.h"
 #include "elsa/ml/layers/Resizing.h"

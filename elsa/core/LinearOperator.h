@@ -8,6 +8,8 @@ namespace elsa {
 template <class T>
 class LinearOperator {
 public:
+    using Scalar = T;
+
     LinearOperator(DataDescriptor domain, DataDescriptor range);
     virtual ~LinearOperator() = default;
 

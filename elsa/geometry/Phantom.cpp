@@ -5,41 +5,14 @@
 #include "elsa/core/detail/Random.h"
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/geometry/detail/Ellipses.h"
 
 #include <algorithm>
 #include <random>
-#include <utility>
 
 namespace elsa {
-namespace {
 
 using namespace detail;
-
-/// The ellipses in which the plane at height `z` cuts the ellipsoids.
-std::vector<Ellipsoid> cut(const std::vector<Ellipsoid>& parts, double z) {
-    std::vector<Ellipsoid> ellipses;
-    for (Ellipsoid part : parts)
-        if (const double rest = 1 - std::pow((z - part.center[2]) / part.radii[2], 2); rest > 0) {
-            part.radii[0] *= std::sqrt(rest);
-            part.radii[1] *= std::sqrt(rest);
-            ellipses.push_back(part);
-        }
-    return ellipses;
-}
-
-/// The cells of width 1, out of `count`, that reach into [centre - radius, centre + radius].
-Range cellsAround(double centre, double radius, Index count) {
-    const auto cell = [&](double at) { return static_cast<Index>(std::clamp<double>(std::floor(at), 0, count)); };
-    return {cell(centre - radius + 0.5), cell(centre + radius + 1.5)};
-}
-
-/// The area of the unit disc between x = 0 and x = t.
-double discArea(double t) {
-    const double x = std::clamp(t, -1.0, 1.0);
-    return x * std::sqrt(1 - x * x) + std::asin(x);
-}
-
-} // namespace
 
 Phantom::Phantom(std::vector<Ellipsoid> parts) : parts_(std::move(parts)) {
     for (const Ellipsoid& part : parts_) {
@@ -92,6 +65,25 @@ Phantom Phantom::foam(double width, double height, std::uint64_t seed) {
     return Phantom(std::move(parts));
 }
 
+Phantom Phantom::ellipses(double width, std::uint64_t seed) {
+    const double half = requireWithin("the width of the ellipses", width, 1e-6, 1e12) / 2;
+    Random random(seed);
+    const auto exponential = [&](double mean) { return -mean * std::log(1 - random.uniform()); };
+    std::vector<Ellipsoid> parts;
+    // Exponential waits until the time is up give a Poisson number of them.
+    double time = 0;
+    while ((time += exponential(1)) < 50) {
+        const std::array at{random.uniform(-0.5, 0.5), random.uniform(-0.5, 0.5)};
+        const auto radius = [&] { return half * std::clamp(exponential(0.2), 1e-3, 1 - std::hypot(at[0], at[1])); };
+        const double strength = exponential(0.4);
+        parts.push_back({strength * random.uniform(-0.5, 0.5),
+                         {half * at[0], half * at[1], 0},
+                         {radius(), radius(), 1e6 * width},
+                         random.uniform(0, 2 * pi)});
+    }
+    return Phantom(std::move(parts));
+}
+
 DataContainer<float> Phantom::sample(const Shape& shape, double voxelSize) const {
     if (shape.size() != 2 && shape.size() != 3)
         fail<ShapeError>("a phantom is sampled on (z, y, x) or (y, x), got {}", toString(shape));
@@ -106,50 +98,24 @@ DataContainer<float> Phantom::sample(const Shape& shape, double voxelSize) const
                 const double column = (width - 1) / 2.0 + e.center[0] / voxelSize;
                 const double row = (height - 1) / 2.0 - e.center[1] / voxelSize;
                 const double radius = std::max(e.radii[0], e.radii[1]) / voxelSize;
-                const double cosine = std::cos(e.angle) * voxelSize;
-                const double sine = std::sin(e.angle) * voxelSize;
                 const Range rows = cellsAround(row, radius, height);
-                const Range columns = cellsAround(column, radius, width);
-                for (Index i = 4 * rows.begin; i < 4 * rows.end; ++i)
-                    for (Index j = 4 * columns.begin; j < 4 * columns.end; ++j) {
-                        const double x = (j - 1.5) / 4 - column;
-                        const double y = row - (i - 1.5) / 4;
-                        const double u = (x * cosine + y * sine) / e.radii[0];
-                        const double v = (y * cosine - x * sine) / e.radii[1];
-                        volume[(z * height + i / 4) * width + j / 4] += u * u + v * v < 1 ? e.value / 16 : 0;
-                    }
+                const UnitBall ball(e);
+                const Vector3 toRight = ball.of({voxelSize, 0, 0});
+                for (Index i = 4 * rows.begin; i < 4 * rows.end; ++i) {
+                    const Chord chord(ball.of({0, (row - (i - 1.5) / 4) * voxelSize, 0}), toRight);
+                    // Which of this line's points lie inside.
+                    const auto point = [&](double side) {
+                        const double at = 4 * (column + chord.middle + side * chord.half) + 1.5;
+                        return static_cast<Index>(std::clamp<double>(std::ceil(at), 0, 4 * width));
+                    };
+                    const Range inside{point(-1), point(1)};
+                    float* line = &volume[(z * height + i / 4) * width];
+                    for (Index x = inside.begin / 4; 4 * x < inside.end; ++x)
+                        line[x] += e.value / 16 * (std::min(4 * x + 4, inside.end) - std::max(4 * x, inside.begin));
+                }
             }
     });
     return volume;
-}
-
-DataContainer<float> Phantom::project(const Geometry& geometry, Index rows) const {
-    const auto& beam = std::get<ParallelBeam>(geometry);
-    const double pixel = beam.pixelSize();
-    DataContainer<float> lines({beam.views(), rows, beam.columns()});
-    for (Index row = 0; row < rows; ++row) {
-        throwIfInterrupted();
-        const std::vector<Ellipsoid> ellipses = cut(parts_, (row - (rows - 1) / 2.0) * pixel);
-        parallelFor(beam.views(), [&](Range views) {
-            for (Index view = views.begin; view < views.end; ++view)
-                for (const double angle = beam.angles()[view]; const Ellipsoid& e : ellipses) {
-                    // Its shadow, in columns.
-                    const double middle =
-                        beam.center() + (e.center[0] * std::cos(angle) + e.center[1] * std::sin(angle)) / pixel;
-                    const double radius =
-                        std::hypot(e.radii[0] * std::cos(angle - e.angle), e.radii[1] * std::sin(angle - e.angle)) /
-                        pixel;
-                    const Range columns = cellsAround(middle, radius, beam.columns());
-                    double before = discArea((columns.begin - 0.5 - middle) / radius);
-                    for (Index column = columns.begin; column < columns.end; ++column) {
-                        const double area = discArea((column + 0.5 - middle) / radius);
-                        lines[(view * rows + row) * beam.columns() + column] +=
-                            e.value * e.radii[0] * e.radii[1] / pixel * (area - std::exchange(before, area));
-                    }
-                }
-        });
-    }
-    return lines;
 }
 
 DataContainer<float> poissonCounts(const DataContainer<float>& lineIntegrals, double photons, std::uint64_t seed) {

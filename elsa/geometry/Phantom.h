@@ -1,7 +1,7 @@
 #pragma once
 
 #include "elsa/core/DataContainer.h"
-#include "elsa/geometry/ParallelBeam.h"
+#include "elsa/geometry/Geometry.h"
 
 #include <array>
 
@@ -27,12 +27,17 @@ public:
     /// A cylinder of attenuation 1 with spherical holes, in a box of this width and height.
     static Phantom foam(double width, double height, std::uint64_t seed = 0);
 
+    /// About 50 ellipses of either sign within a disc of this width, drawn as by Adler and Öktem (2018). They are the
+    /// same in every slice.
+    static Phantom ellipses(double width, std::uint64_t seed = 0);
+
     const std::vector<Ellipsoid>& parts() const { return parts_; }
 
     /// (z, y, x) or (y, x). Each voxel is the mean of 4 x 4 points in its middle plane.
     DataContainer<float> sample(const Shape& shape, double voxelSize = 1) const;
-    /// (view, row, column). Each value is the exact mean of the line integrals across its pixel's width.
-    DataContainer<float> project(const Geometry& geometry, Index rows) const;
+    /// (view, row, column). Each value is the mean of the exact line integrals across its pixel's width: of all in a
+    /// `ParallelBeam`, and else of four. Parallel and fan beam get `rows` rows, a default voxel apart, or else one.
+    DataContainer<float> project(const Geometry& geometry, std::optional<Index> rows = {}) const;
 
 private:
     std::vector<Ellipsoid> parts_;

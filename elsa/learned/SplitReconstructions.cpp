@@ -1,5 +1,6 @@
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/geometry/detail/Geometries.h"
 #include "elsa/learned/Noise2Inverse.h"
 #include "elsa/learned/detail/Splits.h"
 
@@ -16,7 +17,15 @@ void detail::requireViewsToSplit(Index views, Index splits, const std::string& o
 
 DataContainer<float> splitReconstructions(const Projector& projector, const DataContainer<float>& lineIntegrals,
                                           const SplitOptions& options) {
-    const auto& beam = std::get<ParallelBeam>(projector.geometry());
+    return splitReconstructions(projector, lineIntegrals, options,
+                                divergentBeam(projector.geometry()) != nullptr ? 2 * pi : pi);
+}
+
+DataContainer<float> detail::splitReconstructions(const Projector& projector, const DataContainer<float>& lineIntegrals,
+                                                  const SplitOptions& options, double period) {
+    if (circularBeam(projector.geometry()) == nullptr)
+        fail("splitReconstructions: needs a parallel, fan or cone beam, got a VectorBeam");
+    const CircularBeam& beam = *circularBeam(projector.geometry());
     if (lineIntegrals.shape() != projector.range().shape())
         fail<ShapeError>("splitReconstructions: expected line integrals of the shape {}, got {}",
                          toString(projector.range().shape()), toString(lineIntegrals.shape()));
@@ -26,13 +35,12 @@ DataContainer<float> splitReconstructions(const Projector& projector, const Data
     if (volume.size() == 2)
         volume.insert(volume.begin(), 1);
     DataContainer<float> parts({options.splits, volume[0], volume[1], volume[2]});
-    const std::vector<Index> order = orderOf(beam.angles(), pi);
+    const std::vector<Index> order = orderOf(beam.angles(), period);
     for (Index split = 0; split < options.splits; ++split) {
         std::vector<double> angles;
         for (Index i = split; i < beam.views(); i += options.splits)
             angles.push_back(beam.angles()[order[i]]);
-        const Projector few(ParallelBeam(angles, beam.columns(), {beam.pixelSize(), beam.center()}), volume,
-                            {projector.voxelSize(), projector.device()});
+        const Projector few(withAngles(projector.geometry(), angles), volume, projector.options());
         DataContainer<float> lines(few.range());
         for (Index i = 0; i < lines.shape(0); ++i)
             std::ranges::copy(lineIntegrals.slice(order[split + i * options.splits]), lines.slice(i).begin());

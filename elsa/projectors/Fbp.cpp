@@ -2,7 +2,9 @@
 
 #include "elsa/core/detail/Names.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/geometry/detail/Geometries.h"
 #include "elsa/projectors/detail/DeviceRays.h"
+#include "elsa/projectors/detail/Feldkamp.h"
 #include "elsa/projectors/detail/FourierFbp.h"
 
 namespace elsa {
@@ -42,34 +44,50 @@ void forEachPart(const Projector& projector, Filter kind, const F& work) {
 
 } // namespace
 
+void detail::applyFbp(const Projector& projector, Filter kind, const Application& how, const float* from, float* to) {
+    if (!std::holds_alternative<ParallelBeam>(projector.geometry())) {
+        const FeldkampPlan plan(projector, kind);
+        if (runsRayJobs(how.device))
+            runRayJob(how, plan.job(), from, to);
+        else
+            (how.toVolume ? feldkamp : feldkampTransposed)(plan, from, to);
+    } else if (runsRayJobs(how.device)) {
+        runRayJob(how, fbpJob(projector, kind, how.toVolume), from, to);
+    } else {
+        forEachPart(projector, kind,
+                    [&](const RampFilter& filter, const ParallelRays& rays, Index slices, Range part, float* rows) {
+                        const Index first = part.begin * rays.height * rays.width;
+                        if (how.toVolume) {
+                            filter.apply(from, std::ssize(rays.views), slices, part, rows);
+                            backProject(rays, rows, to + first);
+                        } else {
+                            project(rays, from + first, rows);
+                            filter.applyAdjoint(rows, std::ssize(rays.views), slices, part, to);
+                        }
+                    });
+    }
+}
+
 Fbp::Fbp(const Projector& projector, const FbpOptions& options)
     : LinearOperator(projector.range(), projector.domain()), projector_(projector), options_(options) {
     if (options.algorithm == FbpAlgorithm::Fourier)
-        fail("Fbp: the operator is always direct; the function fbp has the Fourier algorithm");
+        fail("Fbp: the operator is always direct; the function fbp has the Fourier algorithm, for parallel beam");
+    if (circularBeam(projector.geometry()) == nullptr)
+        fail("Fbp: needs a parallel, fan or cone beam, got a VectorBeam; use a solver, such as cgls");
 }
 
 void Fbp::applyImpl(const DataContainer<float>& y, DataContainer<float>& result) const {
-    if (runsRayJobs(projector_.device()))
-        return runRayJob(projector_.device(), fbpJob(projector_, options_.filter, true), y.data(), result.data());
-    forEachPart(projector_, options_.filter,
-                [&](const RampFilter& filter, const ParallelRays& rays, Index slices, Range part, float* rows) {
-                    filter.apply(y.data(), y.shape(0), slices, part, rows);
-                    backProject(rays, rows, &result[part.begin * rays.height * rays.width]);
-                });
+    applyFbp(projector_, options_.filter, {projector_.device(), true}, y.data(), result.data());
 }
 
 void Fbp::applyAdjointImpl(const DataContainer<float>& x, DataContainer<float>& result) const {
-    if (runsRayJobs(projector_.device()))
-        return runRayJob(projector_.device(), fbpJob(projector_, options_.filter, false), x.data(), result.data());
-    forEachPart(projector_, options_.filter,
-                [&](const RampFilter& filter, const ParallelRays& rays, Index slices, Range part, float* rows) {
-                    project(rays, &x[part.begin * rays.height * rays.width], rows);
-                    filter.applyAdjoint(rows, result.shape(0), slices, part, result.data());
-                });
+    applyFbp(projector_, options_.filter, {projector_.device(), false}, x.data(), result.data());
 }
 
 DataContainer<float> fbp(const Projector& projector, const DataContainer<float>& lineIntegrals,
                          const FbpOptions& options) {
+    if (!std::holds_alternative<ParallelBeam>(projector.geometry()))
+        return Fbp(projector, options)(lineIntegrals);
     const auto& beam = std::get<ParallelBeam>(projector.geometry());
     ParallelRays rays = weightedRays(projector);
     const bool possible = projector.voxelSize() == beam.pixelSize() &&

@@ -2,6 +2,8 @@
 
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/geometry/detail/Geometries.h"
+#include "elsa/geometry/detail/Vectors.h"
 #include "elsa/projectors/detail/DeviceRays.h"
 
 namespace elsa {
@@ -9,22 +11,54 @@ namespace {
 
 using namespace detail;
 
-DataDescriptor domainOf(const ParallelBeam& beam, const Shape& shape, const ProjectorOptions& options) {
-    if (shape.size() < 2 || shape.size() > 3 || elementCount(shape) == 0 || std::ranges::max(shape) > maxLength)
-        fail<ShapeError>("Projector: expected the shape (y, x) or (z, y, x), with sizes from 1 to {}, got {}",
-                         maxLength, toString(shape));
-    const double voxel = requireWithin("the voxel size", options.voxelSize.value_or(beam.pixelSize()),
-                                       beam.pixelSize() / 1000, beam.pixelSize() * 1000);
-    std::vector spacing(shape.size(), voxel);
-    if (shape.size() == 3)
-        spacing[0] = beam.pixelSize();
+DataDescriptor domainOf(const Geometry& geometry, const Shape& shape, const ProjectorOptions& options) {
+    const bool solid = rowsOf(geometry).has_value();
+    if (shape.size() < (solid ? 3 : 2) || shape.size() > 3 || elementCount(shape) == 0 ||
+        std::ranges::max(shape) > maxLength)
+        fail<ShapeError>("Projector: expected the shape {}(z, y, x), with sizes from 1 to {}, got {}",
+                         solid ? "" : "(y, x) or ", maxLength, toString(shape));
+    if (!solid && (options.voxelHeight || options.zOffset != 0))
+        fail("Projector: a {} beam has a row for each slice, so it takes no voxel height and no z offset",
+             kindOf(geometry));
+    const auto near = [](const char* what, std::optional<double> given, double usual) {
+        return requireWithin(what, given.value_or(usual), usual / 1000, usual * 1000);
+    };
+    const PixelAtOrigin pixel = pixelAtOrigin(geometry);
+    std::vector spacing(shape.size(), near("the voxel size", options.voxelSize, pixel.width));
+    if (solid)
+        spacing[0] =
+            near("the voxel height", options.voxelHeight ? options.voxelHeight : options.voxelSize, pixel.height);
+    else if (shape.size() == 3)
+        spacing[0] = pixel.height;
     return {shape, spacing};
 }
 
-DataDescriptor rangeOf(const ParallelBeam& beam, const Shape& shape) {
+DataDescriptor rangeOf(const Geometry& geometry, const Shape& shape) {
+    const auto* circular = circularBeam(geometry);
+    const auto* vectors = std::get_if<VectorBeam>(&geometry);
+    const double width = vectors != nullptr ? lengthOf(vectors->vectors()[0].column) : circular->pixelSize();
     if (shape.size() != 3)
-        return {{beam.views(), beam.columns()}, {1, beam.pixelSize()}};
-    return {{beam.views(), shape[0], beam.columns()}, {1, beam.pixelSize(), beam.pixelSize()}};
+        return {{viewsOf(geometry), columnsOf(geometry)}, {1, width}};
+    const PixelAtOrigin pixel = pixelAtOrigin(geometry);
+    return {{viewsOf(geometry), rowsOf(geometry).value_or(shape[0]), columnsOf(geometry)},
+            {1, width * (pixel.height / pixel.width), width}};
+}
+
+/// Rays are followed through the whole volume, and a voxel beyond it, so none of that may lie behind the source.
+void requireBeforeSource(const Projector& projector) {
+    const VectorBeam beam = vectorsOf(projector.geometry());
+    const VoxelGrid grid = gridOf(projector);
+    for (Index view = 0; view < beam.views(); ++view)
+        for (int corner = 0; corner < 8; ++corner) {
+            Vector3 point{0, 0, projector.options().zOffset};
+            for (int axis = 0; axis < 3; ++axis)
+                point[axis] += ((corner >> axis & 1) - 0.5) * (grid.size[axis] + 1) * grid.voxel[axis];
+            if (landingOf(beam, view, point).depth <= 1e-6)
+                fail("Projector: in view {} the source lies inside the volume or beside it: the volume is {:g} x {:g} "
+                     "wide, and the source {:g} from the axis; check the distances and the voxel size",
+                     view, grid.size[0] * grid.voxel[0], grid.size[1] * grid.voxel[1],
+                     std::hypot(beam.vectors()[view].source[0], beam.vectors()[view].source[1]));
+        }
 }
 
 /// Joseph's method steps along the image axis nearer to the ray, and interpolates linearly along the other.
@@ -57,23 +91,37 @@ RayJob detail::projectorJob(const Projector& projector, bool toVolume) {
     return {josephRays(projector), toVolume, projector.range().shape().back()};
 }
 
+void detail::applyProjector(const Projector& projector, const Application& how, const float* from, float* to) {
+    if (!std::holds_alternative<ParallelBeam>(projector.geometry())) {
+        const ConeRays rays = coneRaysOf(projector);
+        if (runsRayJobs(how.device))
+            runRayJob(how, TraceJob{&rays}, from, to);
+        else if (!traceUpright(rays, how.toVolume, from, to))
+            traceSlanted(rays, how.toVolume, from, to);
+    } else if (runsRayJobs(how.device)) {
+        runRayJob(how, projectorJob(projector, how.toVolume), from, to);
+    } else {
+        (how.toVolume ? backProject : project)(josephRays(projector), from, to);
+    }
+}
+
 Projector::Projector(const Geometry& geometry, const Shape& shape, const ProjectorOptions& options)
-    : LinearOperator(domainOf(std::get<ParallelBeam>(geometry), shape, options),
-                     rangeOf(std::get<ParallelBeam>(geometry), shape)),
-      geometry_(geometry), device_(projectorDevice(options.device)) {}
+    : LinearOperator(domainOf(geometry, shape, options), rangeOf(geometry, shape)), geometry_(geometry),
+      device_(projectorDevice(options.device)), zOffset_(requireWithin("the z offset", options.zOffset, -1e12, 1e12)) {
+    if (!std::holds_alternative<ParallelBeam>(geometry))
+        requireBeforeSource(*this);
+}
+
+ProjectorOptions Projector::options() const {
+    return {voxelSize(), device_, rowsOf(geometry_) ? std::optional(domain().spacing()[0]) : std::nullopt, zOffset_};
+}
 
 void Projector::applyImpl(const DataContainer<float>& x, DataContainer<float>& result) const {
-    if (runsRayJobs(device_))
-        runRayJob(device_, projectorJob(*this, false), x.data(), result.data());
-    else
-        project(josephRays(*this), x.data(), result.data());
+    applyProjector(*this, {device_, false}, x.data(), result.data());
 }
 
 void Projector::applyAdjointImpl(const DataContainer<float>& y, DataContainer<float>& result) const {
-    if (runsRayJobs(device_))
-        runRayJob(device_, projectorJob(*this, true), y.data(), result.data());
-    else
-        backProject(josephRays(*this), y.data(), result.data());
+    applyProjector(*this, {device_, true}, y.data(), result.data());
 }
 
 } // namespace elsa

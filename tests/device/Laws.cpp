@@ -185,11 +185,11 @@ void checkProjectors(const std::string& device) {
 
         // A few slices at a time, with a shorter last slab.
         job.bytes = 2.5 * 4 * (x.shape(1) * x.shape(2) + 5 * (2 * std::ssize(job.response) + columns));
-        runRayJob(device, job, y.data(), volume.data());
+        runRayJob({device, true}, job, y.data(), volume.data());
         CHECK(relativeError(volume, inverse(y)) < 1e-5);
         job.toVolume = false;
         Array lines(y.shape());
-        runRayJob(device, job, x.data(), lines.data());
+        runRayJob({device, false}, job, x.data(), lines.data());
         CHECK(relativeError(lines, inverse.applyAdjoint(x)) < 1e-5);
     }
     CHECK(raysDeviation(device) < 1e-5);

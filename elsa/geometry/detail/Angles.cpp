@@ -67,19 +67,27 @@ Arc arcOf(const std::vector<double>& angles, double period) {
     return {start, folded(angles[directions.back().views.back()] - start, period)};
 }
 
-std::vector<double> viewWeights(const std::vector<double>& angles) {
-    const std::vector<Direction> directions = directionsOf(angles, pi);
+Coverage coverageOf(const std::vector<double>& angles, double period) {
+    const std::vector<Direction> directions = directionsOf(angles, period);
     // A gap is a missing wedge if it is wide, both by itself and beside the others. Its edges would streak otherwise.
-    const double usual = (pi - directions.back().gap) / std::max<double>(directions.size() - 1.0, 1);
+    const double widest = directions.back().gap;
+    const double usual = (period - widest) / std::max<double>(directions.size() - 1.0, 1);
     const auto counted = [&](const Direction& direction) {
         return usual > 0 && direction.gap > std::max(8 * usual, pi / 12) ? usual : direction.gap;
     };
-    std::vector<double> weights(angles.size());
+    Coverage coverage{std::vector<double>(angles.size()), {}};
     for (const Direction* before = &directions.back(); const Direction& direction : directions) {
         for (const Index view : direction.views)
-            weights[view] = (counted(*before) + counted(direction)) / direction.views.size();
+            coverage.shares[view] = (counted(*before) + counted(direction)) / direction.views.size() / 2;
         before = &direction;
     }
+    if (counted(directions.back()) < widest)
+        coverage.arc = Arc{angles[directions.front().views.front()] - usual / 2, period - widest + usual};
+    return coverage;
+}
+
+std::vector<double> viewWeights(const std::vector<double>& angles) {
+    std::vector<double> weights = coverageOf(angles, pi).shares;
     const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
     for (double& weight : weights)
         weight *= pi / sum;

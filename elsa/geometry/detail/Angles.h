@@ -3,6 +3,7 @@
 #include "elsa/core/Shape.h"
 
 #include <numbers>
+#include <optional>
 #include <vector>
 
 namespace elsa::detail {
@@ -28,8 +29,16 @@ struct Arc {
 };
 Arc arcOf(const std::vector<double>& angles, double period);
 
-/// Each view's share of half a turn: the directions that lie nearer to it than to another view. Views of one direction
-/// split theirs, and a missing wedge goes to nobody. The shares are scaled to add up to π.
+struct Coverage {
+    /// By view, the directions that lie nearer to it than to another view. Views of one direction split theirs, and a
+    /// missing wedge goes to nobody.
+    std::vector<double> shares;
+    /// All but the widest missing wedge; nothing if none is missing.
+    std::optional<Arc> arc;
+};
+Coverage coverageOf(const std::vector<double>& angles, double period);
+
+/// The views' shares of half a turn, scaled to add up to π.
 std::vector<double> viewWeights(const std::vector<double>& angles);
 
 /// Whether about half of the views or more come back to an angle that the scan had left.

@@ -1,10 +1,14 @@
 #pragma once
 
-#include "elsa/core/Shape.h"
+#include "elsa/learned/Noise2Inverse.h"
 
 namespace elsa::detail {
 
 void requireViewsToSplit(Index views, Index splits, const std::string& owner);
+
+/// Views are dealt in the order of their angles modulo `period`.
+DataContainer<float> splitReconstructions(const Projector& projector, const DataContainer<float>& lineIntegrals,
+                                          const SplitOptions& options, double period);
 
 /// An index outside [0, count), mirrored about the first and the last one as often as it takes.
 inline Index mirrored(Index index, Index count) {

@@ -22,6 +22,8 @@ struct Step {
     bool onHost = false;
     /// Whether it writes `writes[0]` a second time, so that the memory is free since the last read before it.
     bool recomputes = false;
+    /// It waits for the device, so it cannot be recorded.
+    bool waits = false;
 };
 
 /// The streams of a plan, in the order in which they run.

@@ -1,6 +1,6 @@
 #include "elsa/core/Error.h"
 #include "elsa/ml/backend/cudnn/Launch.h"
-#include "elsa/projectors/detail/RayKernels.h"
+#include "elsa/projectors/detail/DeviceJob.h"
 
 #include <cufft.h>
 
@@ -61,7 +61,7 @@ struct ApplyResponse {
     Index pitch;
 };
 
-/// The `Machine` of `runRays`, on the calling thread's own stream.
+/// The `Machine` of `runDeviceJob`, on the calling thread's own stream.
 class GpuMachine {
 public:
     explicit GpuMachine(int gpu) : current_(gpu), gpu_(gpu) {}
@@ -108,9 +108,9 @@ private:
 
 } // namespace
 
-void elsaRunRays(int gpu, const RayJob& job, const float* from, float* to) {
+void elsaRunRays(int gpu, const Application& how, const DeviceJob& job, const float* from, float* to) {
     GpuMachine machine(gpu);
-    runRays(machine, job, from, to);
+    runDeviceJob(machine, how, job, from, to);
     check(cudaStreamSynchronize(cudaStreamPerThread), "the queued work");
 }
 

@@ -59,12 +59,12 @@ bool runsRayJobs(const std::string& device) {
     return device == "emulated" || ml::detail::gpuOf(device);
 }
 
-void runRayJob(const std::string& device, const RayJob& job, const float* from, float* to) {
-    if (const auto gpu = ml::detail::gpuOf(device)) {
-        ELSA_CUDA_FUNCTION(elsaRunRays)(*gpu, job, from, to);
+void runRayJob(const Application& how, const DeviceJob& job, const float* from, float* to) {
+    if (const auto gpu = ml::detail::gpuOf(how.device)) {
+        ELSA_CUDA_FUNCTION(elsaRunRays)(*gpu, how, job, from, to);
     } else {
         HostMachine machine;
-        runRays(machine, job, from, to);
+        runDeviceJob(machine, how, job, from, to);
     }
 }
 
@@ -89,29 +89,31 @@ bool applyResident(const LinearOperator<float>& op, std::optional<int> gpu, Inde
     const auto* projector = inverse != nullptr ? &inverse->projector() : dynamic_cast<const Projector*>(original);
     if (projector == nullptr || !runsRayJobs(projector->device()) || ml::detail::gpuOf(projector->device()) != gpu)
         return false;
-    RayJob job = inverse != nullptr ? fbpJob(*projector, inverse->options().filter, !transposed)
-                                    : projectorJob(*projector, transposed);
-    job.resident = true;
-    for (Index i = 0; i < count; ++i)
-        runRayJob(projector->device(), job, from + i * elementCount(op.domain().shape()),
-                  to + i * elementCount(op.range().shape()));
+    const Application how{projector->device(), transposed == (inverse == nullptr), true};
+    for (Index i = 0; i < count; ++i, from += op.domain().size(), to += op.range().size())
+        inverse != nullptr ? applyFbp(*projector, inverse->options().filter, how, from, to)
+                           : applyProjector(*projector, how, from, to);
     return true;
 }
 
 double raysDeviation(const std::string& device) {
-    const Projector projector(ParallelBeam(halfTurn(15), 21), {2, 16, 18}, {.device = "cpu"});
+    const auto small = [](const Geometry& geometry) { return Projector(geometry, {2, 16, 18}, {.device = "cpu"}); };
+    const Projector parallel = small(ParallelBeam(halfTurn(15), 21));
+    const Projector cone = small(ConeBeam(fullTurn(15), 3, 21, {.sourceOrigin = 40, .sourceDetector = 70}));
     Random random(0);
     double worst = 0;
-    for (const bool toVolume : {false, true}) {
-        const RayJob job = fbpJob(projector, Filter::Ramp, toVolume);
-        std::vector<float> from(elementCount((toVolume ? projector.range() : projector.domain()).shape()));
-        std::vector<float> got(elementCount((toVolume ? projector.domain() : projector.range()).shape()));
-        std::vector<float> expected = got;
-        std::ranges::generate(from, [&] { return static_cast<float>(random.uniform(-1, 1)); });
-        runRayJob(device, job, from.data(), got.data());
-        runRayJob("emulated", job, from.data(), expected.data());
-        worst = std::max(worst, ml::detail::relativeDeviation(got, expected));
-    }
+    for (const auto& [projector, filtered] : {std::pair{&parallel, true}, {&cone, true}, {&cone, false}})
+        for (const bool toVolume : {false, true}) {
+            std::vector<float> from((toVolume ? projector->range() : projector->domain()).size());
+            std::ranges::generate(from, [&] { return static_cast<float>(random.uniform(-1, 1)); });
+            const auto on = [&](const std::string& name) {
+                std::vector<float> to((toVolume ? projector->domain() : projector->range()).size());
+                filtered ? applyFbp(*projector, Filter::Ramp, {name, toVolume}, from.data(), to.data())
+                         : applyProjector(*projector, {name, toVolume}, from.data(), to.data());
+                return to;
+            };
+            worst = std::max(worst, ml::detail::relativeDeviation(on(device), on("emulated")));
+        }
     return worst;
 }
 

@@ -1,16 +1,20 @@
 #pragma once
 
 #include "elsa/projectors/Fbp.h"
-#include "elsa/projectors/detail/RayKernels.h"
+#include "elsa/projectors/detail/DeviceJob.h"
 
 namespace elsa::detail {
 
 /// The device for projectors that a `device` option stands for. Throws `InputError` if it is unknown or missing.
 std::string projectorDevice(const std::string& device);
 
-/// Whether that device runs `RayJob`s instead of the CPU's kernels.
+/// Whether that device runs `DeviceJob`s instead of the CPU's kernels.
 bool runsRayJobs(const std::string& device);
-void runRayJob(const std::string& device, const RayJob& job, const float* from, float* to);
+void runRayJob(const Application& how, const DeviceJob& job, const float* from, float* to);
+
+/// The projector or its FBP, in either direction and on any device.
+void applyProjector(const Projector& projector, const Application& how, const float* from, float* to);
+void applyFbp(const Projector& projector, Filter kind, const Application& how, const float* from, float* to);
 
 RayJob projectorJob(const Projector& projector, bool toVolume);
 /// Filtering and back-projection with linear interpolation or, unless `toVolume`, their transpose.
@@ -20,7 +24,7 @@ RayJob fbpJob(const Projector& projector, Filter filter, bool toVolume);
 /// the device "emulated". It does nothing, and returns false, if the operator does not run there.
 bool applyResident(const LinearOperator<float>& op, std::optional<int> gpu, Index count, const float* from, float* to);
 
-/// Between that device and the host, for a small FBP and its transpose.
+/// Between that device and the host, for small FBPs, a cone beam's projector and their transposes.
 double raysDeviation(const std::string& device);
 
 } // namespace elsa::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-// The projector and FBP for a device with memory of its own. A GPU and the tests on the host run this same code.
+// The parallel beam's projector and FBP for a device with memory of its own. A GPU and the tests on the host run this
+// same code.
 
 #include "elsa/core/Interrupt.h"
 #include "elsa/projectors/detail/ParallelRays.h"
@@ -147,8 +148,5 @@ void runRays(Machine& machine, const RayJob& job, const float* from, float* to) 
         }
     }
 }
-
-/// In the CUDA module. It returns once the result is written.
-extern "C" void elsaRunRays(int gpu, const RayJob& job, const float* from, float* to);
 
 } // namespace elsa::detail

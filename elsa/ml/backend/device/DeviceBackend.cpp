@@ -4,6 +4,7 @@
 #include "elsa/core/detail/Memory.h"
 #include "elsa/ml/backend/device/DeviceLayer.h"
 #include "elsa/ml/backend/host/HostLayers.h"
+#include "elsa/ml/backend/host/Operator.h"
 #include "elsa/ml/layers/detail/ConvolutionSpec.h"
 #include "elsa/ml/layers/detail/DenseSpec.h"
 #include "elsa/ml/layers/detail/NormalizationSpecs.h"
@@ -26,8 +27,9 @@ struct Recordings {
 };
 
 bool needsHost(const Program& program) {
-    return std::ranges::any_of(program.phases,
-                               [](const auto& steps) { return std::ranges::any_of(steps, &Step::onHost); });
+    return std::ranges::any_of(program.phases, [](const auto& steps) {
+        return std::ranges::any_of(steps, &Step::onHost) || std::ranges::any_of(steps, &Step::waits);
+    });
 }
 
 class DeviceBackend : public Backend<float> {
@@ -64,6 +66,12 @@ public:
         for (const auto make : {makeWeighted, makePointwise, makeResampling, makeNormalization})
             if (auto layer = make(*queue_, op))
                 return layer;
+        const auto waitFor = [&queue = *queue_](const float* array) {
+            float first = 0;
+            queue.copyOut(&first, reinterpret_cast<const std::byte*>(array), sizeof(first));
+        };
+        if (auto layer = makeOperatorLayer<float>(op, {name_, waitFor}))
+            return layer;
         // A reshape has no steps, and those of a custom layer ask for the host.
         auto layer = op.is<ReshapeSpec>() ? makeCopyingLayer<float>(op) : makeCustomLayer<float>(op);
         if (!layer)

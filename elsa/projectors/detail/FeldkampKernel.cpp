@@ -1,0 +1,137 @@
+// FDK's back-projection. The voxels above one point of a slice land in one detector column, evenly spaced. So the
+// frames are copied to pillars, and a vector holds neighbouring slices. The sums of a tile of voxels stay in the first
+// cache while all views pass.
+
+#include "elsa/core/detail/Parallel.h"
+#include "elsa/core/detail/Simd.h"
+#include "elsa/projectors/detail/Feldkamp.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "elsa/projectors/detail/FeldkampKernel.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace elsa::detail::HWY_NAMESPACE {
+namespace {
+
+#include "elsa/projectors/detail/Pillars-inl.h"
+
+constexpr Index tileWidth = 16;
+constexpr Index tileHeight = 4;
+constexpr Index tileDepth = 64;
+
+/// Each frame has a pillar of zeros before its columns, and two after them.
+Index pillarOf(const VoxelTaps& taps, Index view, Index column) {
+    return view * (taps.columns + 3) + column + 1;
+}
+
+/// Where a row of a tile lands: between a column and the next, which have these weights.
+struct Landings {
+    HWY_ALIGN std::int32_t column[tileWidth];
+    HWY_ALIGN float ofFirst[tileWidth], ofSecond[tileWidth], scale[tileWidth];
+};
+
+HWY_INLINE void findLandings(const VoxelTaps& taps, const FeldkampView& view, Index y, Index left, Landings& found) {
+    for (Index i = 0; i < tileWidth; i += lanes) {
+        // Voxels beyond the volume might lie behind the source.
+        const Vector x = hn::Min(hn::Iota(d, i), hn::Set(d, taps.grid.size[0] - 1 - left));
+        const auto at = [&](const double (&terms)[3]) HWY_ATTR {
+            return hn::MulAdd(x, hn::Set(d, terms[1]), hn::Set(d, terms[0] + terms[1] * left + terms[2] * y));
+        };
+        const Vector scale = hn::Div(hn::Set(d, 1), at(view.depth));
+        const Vector column = hn::Clamp(hn::MulAdd(at(view.lateral), scale, hn::Set(d, taps.center)), hn::Set(d, -1),
+                                        hn::Set(d, taps.columns));
+        const Vector weight = hn::Mul(scale, scale);
+        const Vector ofSecond = hn::Mul(hn::Sub(column, hn::Floor(column)), weight);
+        hn::Store(hn::ConvertInRangeTo(di, hn::Floor(column)), di, found.column + i);
+        hn::Store(hn::Sub(weight, ofSecond), d, found.ofFirst + i);
+        hn::Store(ofSecond, d, found.ofSecond + i);
+        hn::Store(scale, d, found.scale + i);
+    }
+}
+
+HWY_NOINLINE void addTile(const VoxelTaps& taps, const Pillars& pillars, Range slices, Index top, Index left,
+                          float* volume) {
+    const auto [width, height, depth] = taps.grid.size;
+    const Index lines = std::min(tileHeight, height - top);
+    const Index count = slices.size();
+    const Index rows = taps.rows;
+    const auto centerRow = static_cast<float>(taps.centerRow);
+    const auto bottom = static_cast<float>(taps.bottom + taps.rise * slices.begin);
+    const auto rise = static_cast<float>(taps.rise);
+    HWY_ALIGN float sums[tileHeight][tileWidth][tileDepth] = {};
+    Landings at;
+    for (Index view = 0; view < taps.viewCount; ++view)
+        for (Index y = 0; y < lines; ++y) {
+            findLandings(taps, taps.views[view], top + y, left, at);
+            for (Index x = 0; x < tileWidth; ++x) {
+                const float* first = pillars[pillarOf(taps, view, at.column[x])];
+                const Blend blend{first, first + pillars.stride(), at.ofFirst[x], at.ofSecond[x]};
+                float* sum = sums[y][x];
+                const auto add = [&](Index z, Vector value)
+                                     HWY_ATTR { hn::Store(hn::Add(hn::Load(d, sum + z), value), d, sum + z); };
+                if (taps.stack && depth == 1) {
+                    sum[0] += first[0] * blend.ofFirst + blend.second[0] * blend.ofSecond;
+                } else if (taps.stack) {
+                    for (Index z = 0; z < count; z += lanes)
+                        add(z, blend.load(slices.begin + z));
+                } else {
+                    const float start = centerRow + bottom * at.scale[x];
+                    const float step = rise * at.scale[x];
+                    for (Index z = 0; z < count; z += lanes)
+                        add(z, sumUnderTriangles(blend, rows, start + step * z, step, 1));
+                }
+            }
+        }
+    for (Index z = 0; z < count; ++z)
+        for (Index y = 0; y < lines; ++y)
+            for (Index x = 0; x < std::min(tileWidth, width - left); ++x)
+                volume[((slices.begin + z) * height + top + y) * width + left + x] += sums[y][x][z];
+}
+
+} // namespace
+
+void addTiles(const VoxelTaps& taps, const float* frames, std::optional<Pillars>& kept, float* volume) {
+    if (!kept)
+        kept.emplace(pillarOf(taps, taps.viewCount, 0), taps.rows, taps.stack ? 0 : pillarMargin,
+                     taps.stack && taps.rows == 1 ? 1 : lanes);
+    Pillars& pillars = *kept;
+    parallelFor(taps.viewCount, [&](Range mine) {
+        for (Index view = mine.begin; view < mine.end; ++view) {
+            forEachInStrips(taps.rows, taps.columns, [&](Index row, Index column) {
+                pillars[pillarOf(taps, view, column)][row] = frames[(view * taps.rows + row) * taps.pitch + column];
+            });
+            for (Index column = 0; column < taps.columns; ++column) {
+                float* pillar = pillars[pillarOf(taps, view, column)];
+                std::fill_n(pillar - pillars.margin(), pillars.margin(), pillar[0]);
+                std::fill_n(pillar + taps.rows, pillars.margin(), pillar[taps.rows - 1]);
+            }
+        }
+    });
+    const auto [width, height, depth] = taps.grid.size;
+    const Index across = ceilDiv(width, tileWidth);
+    parallelFor(across * ceilDiv(height, tileHeight), [&](Range tiles) {
+        for (Index z = 0; z < depth; z += tileDepth)
+            for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
+                throwIfInterrupted();
+                addTile(taps, pillars, {z, std::min(z + tileDepth, depth)}, tile / across * tileHeight,
+                        tile % across * tileWidth, volume);
+            }
+    });
+}
+
+} // namespace elsa::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace elsa::detail {
+
+HWY_EXPORT(addTiles);
+
+void addFilteredFrames(const VoxelTaps& taps, const float* frames, std::optional<Pillars>& pillars, float* volume) {
+    HWY_DYNAMIC_DISPATCH(addTiles)(taps, frames, pillars, volume);
+}
+
+} // namespace elsa::detail
+#endif

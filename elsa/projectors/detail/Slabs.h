@@ -1,0 +1,21 @@
+#pragma once
+
+#include "elsa/projectors/Projector.h"
+
+namespace elsa::detail {
+
+/// Some slices of a volume, and the detector rows that see them.
+struct Slab {
+    Projector projector;
+    Range rows;
+};
+
+/// `volume` is (z, y, x). The FBP of a slab equals those slices of the whole, up to rounding. In a cone beam the
+/// middle of the volume is put where the detector's middle row sees the axis, so that with the default voxel slice z
+/// is what row z sees there.
+Slab slabOf(const Geometry& whole, const Shape& volume, Range slices, const ProjectorOptions& options);
+
+/// About how many bytes the FBP of a fan or cone beam needs, beside its input and its output.
+double feldkampWorkspace(const Projector& projector);
+
+} // namespace elsa::detail

@@ -1,0 +1,155 @@
+#include "elsa/core/detail/Random.h"
+#include "elsa/core/detail/Text.h"
+#include "elsa/solvers/FiniteDifferences.h"
+#include "elsa/solvers/detail/Problem.h"
+
+namespace elsa {
+namespace {
+
+using namespace detail;
+
+/// The primal step and those of the two dual variables. The method is fastest if each dual step, times its operator's
+/// norm, is as far as that variable has yet to go over as far as x has (Applegate and others, 2021). The recent moves
+/// stand in for those distances, and count ever less, so that the steps settle.
+class StepSizes {
+public:
+    StepSizes(double dataNorm, double gradientNorm, double weight)
+        : norms_{dataNorm, gradientNorm}, duals_{0.1, weight > 0 ? 0.1 * square(dataNorm / gradientNorm) : 0} {}
+
+    double primal() const { return 1 / (duals_[0] * square(norms_[0]) + duals_[1] * square(norms_[1])); }
+    double dual(std::size_t which) const { return duals_[which]; }
+
+    /// The squared moves of one iteration: of x, and of each dual variable.
+    void observe(Index number, double ofX, const std::array<double, 2>& ofDuals) {
+        ofX_ += ofX;
+        for (const std::size_t i : {0, 1})
+            ofDuals_[i] += ofDuals[i];
+        if (number % 5 != 0)
+            return;
+        const double trust = 0.5 * std::pow(0.99, number);
+        for (const std::size_t i : {0, 1})
+            if (ofX_ > 0 && ofDuals_[i] > 0)
+                duals_[i] *= std::pow(std::sqrt(ofDuals_[i] / ofX_) / norms_[i] / duals_[i], trust);
+        ofX_ = 0;
+        ofDuals_ = {};
+    }
+
+private:
+    std::array<double, 2> norms_, duals_;
+    double ofX_ = 0;
+    std::array<double, 2> ofDuals_ = {};
+};
+
+/// The deviation of white noise, from the median of the second differences. Flat stretches tell nothing of it.
+template <class T>
+double noiseOf(const Problem<T>& problem, const Shape& shape) {
+    const Index size = elementCount(shape);
+    const Index width = shape.empty() ? 1 : shape.back();
+    std::vector<double> sizes;
+    for (Index i = 1; i + 1 < size; i += size / 1000000 + 1) {
+        const double weight = std::min({problem.weight(i - 1), problem.weight(i), problem.weight(i + 1)});
+        const double curvature = double{problem.data(i - 1)} - 2 * problem.data(i) + problem.data(i + 1);
+        if (i % width > 0 && i % width < width - 1 && weight > 0 && curvature != 0)
+            sizes.push_back(std::abs(curvature) * std::sqrt(problem.weight(i)));
+    }
+    if (sizes.empty())
+        return 0;
+    const auto median = sizes.begin() + std::ssize(sizes) / 2;
+    std::ranges::nth_element(sizes, median);
+    constexpr double medianOfNormal = 0.6745;
+    return *median / medianOfNormal / std::sqrt(6.0);
+}
+
+/// The penalty must balance the noise that the data's gradient carries into each voxel.
+template <class T>
+double weightFor(const LinearOperator<T>& op, const Problem<T>& problem) {
+    DataContainer<T> noise(op.range());
+    Random random(0);
+    for (Index i = 0; i < noise.size(); ++i)
+        noise[i] = (random.below(2) == 0 ? 1 : -1) * std::sqrt(problem.weight(i));
+    const DataContainer<T> carried = op.applyAdjoint(noise);
+    return noiseOf(problem, noise.shape()) * std::sqrt(dot(carried, carried) / carried.size());
+}
+
+} // namespace
+
+template <class T>
+double tvWeight(const LinearOperator<T>& op, const DataContainer<T>& y, const DataContainer<T>& weights) {
+    const SolverOptions<T> options{.weights = weights, .progress = false};
+    return weightFor(op, Problem<T>("tv", op, y, options, 1));
+}
+
+template <class T>
+DataContainer<T> tv(const LinearOperator<T>& op, const DataContainer<T>& y, std::optional<double> weight,
+                    const SolverOptions<T>& options) {
+    Problem<T> problem("tv", op, y, options, 200);
+    const double penalty = weight ? requireWithin("tv: the weight", *weight, 0, 1e30) : weightFor(op, problem);
+    const FiniteDifferences<T> differences(op.domain());
+    const Index rank = op.domain().rank();
+    const Index size = op.domain().size();
+    const auto axes = std::ranges::count_if(op.domain().shape(), [](Index length) { return length > 1; });
+    StepSizes steps(std::sqrt(problem.squaredNorm()), 2 * std::sqrt(std::max<double>(axes, 1)), penalty);
+    // Each variable goes this many times as far as the plain method would take it.
+    constexpr T relaxation = 1.8;
+
+    // `x` and `projected` may leave the bounds, and `next` and `projectedNext` are the iterate that is shown.
+    DataContainer<T> x = problem.start();
+    DataContainer<T> projected = op(x);
+    DataContainer<T> next(op.domain());
+    DataContainer<T> projectedNext(op.range());
+    DataContainer<T> scratch(op.domain());
+    DataContainer<T> field(differences.range());
+    // The dual variables: one that tends to the weighted residual, and vectors no longer than the penalty.
+    DataContainer<T> ofData(op.range());
+    DataContainer<T> ofGradient(differences.range());
+    for (Index number = 1;; ++number) {
+        op.applyAdjoint(ofData, next);
+        differences.applyAdjoint(ofGradient, scratch);
+        const double change = sumOver(x, [&, step = steps.primal()](Index i) {
+            next[i] = problem.clamped(x[i] - step * (next[i] + scratch[i]));
+            const T move = next[i] - x[i];
+            scratch[i] = next[i] + move;
+            x[i] += relaxation * move;
+            return square(move);
+        });
+        op.apply(next, projectedNext);
+        const double dataChange = sumOver(y, [&, step = steps.dual(0)](Index i) {
+            const T own = problem.weight(i);
+            const double residual = 2 * projectedNext[i] - projected[i] - problem.data(i);
+            const double move = step / (1 + step) * (own * residual - ofData[i]);
+            ofData[i] += relaxation * move;
+            projected[i] += relaxation * (projectedNext[i] - projected[i]);
+            return own > 0 ? square(move) / own : 0;
+        });
+        differences.apply(scratch, field);
+        forEachOf(field, [&, step = steps.dual(1)](Index i) { field[i] = ofGradient[i] + step * field[i]; });
+        const double gradientChange = sumOver(x, [&](Index i) {
+            const double length = lengthAt(field, rank, size, i);
+            const double shrink = length > penalty ? penalty / length : 1;
+            double squares = 0;
+            for (Index at = i; at < rank * size; at += size) {
+                const double move = shrink * field[at] - ofGradient[at];
+                ofGradient[at] += relaxation * move;
+                squares += square(move);
+            }
+            return squares;
+        });
+        steps.observe(number, change, {dataChange, gradientChange});
+
+        differences.apply(next, field);
+        const double variation = sumOver(x, [&](Index i) { return lengthAt(field, rank, size, i); });
+        // The first iteration only moves the dual variables, which is no sign of having settled.
+        if (!problem.goesOn(number, next, problem.misfit(projectedNext) + penalty * variation,
+                            number == 1 ? dot(next, next) : change))
+            return next;
+    }
+}
+
+template double tvWeight(const LinearOperator<float>&, const DataContainer<float>&, const DataContainer<float>&);
+template double tvWeight(const LinearOperator<double>&, const DataContainer<double>&, const DataContainer<double>&);
+template DataContainer<float> tv(const LinearOperator<float>&, const DataContainer<float>&, std::optional<double>,
+                                 const SolverOptions<float>&);
+template DataContainer<double> tv(const LinearOperator<double>&, const DataContainer<double>&, std::optional<double>,
+                                  const SolverOptions<double>&);
+
+} // namespace elsa
