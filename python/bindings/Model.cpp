@@ -244,8 +244,8 @@ void bindContents(nb::class_<Network>& model) {
         .def("__setstate__",
              [](Network* self, const std::pair<nb::bytes, Text>& state) {
                  std::istringstream file(Text(state.first.c_str(), state.first.size()));
-                 new (self)
-                     Network(ml::detail::readModel<float>(file, state.first.size(), "the pickle", {state.second}));
+                 new (self) Network(ml::detail::readModel<float>(file, state.first.size(), "the pickle",
+                                                                 {state.second, tomographyLayers()}));
              })
         .def("__repr__", [](const Network& self) {
             return elsa::detail::format("Model({} layers, {} parameters, on {})", self.layerNames().size(),
@@ -254,13 +254,20 @@ void bindContents(nb::class_<Network>& model) {
 }
 
 Network load(const Path& path, const MaybeText& device, const std::map<Text, nb::callable>& layers,
-             const Text& precision) {
+             const Text& precision, const std::map<Text, std::shared_ptr<const LinearOperator<float>>>& operators) {
     LoadOptions options{.device = device.value_or("auto"), .precision = parsePrecision(precision)};
     for (const auto& [type, make] : layers)
         options.layers.add(type, [&make](const Config& config, const Text& name) {
             const nb::object layer = make(**nb::cast(config.values()));
             return nb::cast<Layer>(nb::type<Custom>()(layer, "name"_a = name));
         });
+    if (!layers.contains("Operator"))
+        options.layers.add("Operator", [&](const Config& /*config*/, const Text& name) {
+            if (!operators.contains(name))
+                elsa::detail::fail("a file cannot hold the operator of the layer '{}'; give it in `operators`", name);
+            return Operator(operators.at(name), {name});
+        });
+    options.layers = tomographyLayers(options.layers);
     return Network::load(path, options);
 }
 
@@ -309,8 +316,9 @@ void bindModel(nb::module_& module) {
         },
         "input_shape"_a, "layers"_a, nb::kw_only(), ELSA_MODEL_KEYWORDS, "A model whose layers form one chain.");
     module.def("load", load, "path"_a, nb::kw_only(), "device"_a = nb::none(), "layers"_a = nb::dict(),
-               "precision"_a = "float32",
-               "Opens a model or a checkpoint. `layers` has the class of each custom layer, by name.");
+               "precision"_a = "float32", "operators"_a = nb::dict(),
+               "Opens a model or a checkpoint. `layers` has the class of each custom layer, and `operators` the "
+               "operator of each `Operator` layer, by name.");
     module.def(
         "from_onnx", [](const Path& path, ELSA_MODEL_PARAMETERS) { return fromOnnx(path, ELSA_MODEL_OPTIONS); },
         "path"_a, nb::kw_only(), ELSA_MODEL_KEYWORDS, Unlocked(),

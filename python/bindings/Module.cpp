@@ -1,4 +1,4 @@
-#include "python/bindings/Casters.h"
+#include "python/bindings/Toolkit.h"
 
 namespace elsa::python {
 
@@ -38,8 +38,11 @@ NB_MODULE(_core, module) { // NOLINT: the macro's own code
     bindLayers(ml);
     bindTraining(ml);
     bindModel(ml);
+    bindGeometries(tomography);
     bindScans(tomography);
     bindOperators(tomography);
+    bindSolvers(tomography);
+    bindLearned(ml, tomography);
     bindJobs(tomography);
     bindSelfTest(tomography);
 }

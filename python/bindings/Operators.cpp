@@ -1,12 +1,14 @@
 #include "elsa/core/detail/Text.h"
 #include "elsa/projectors/detail/DeviceRays.h"
-#include "python/bindings/Casters.h"
+#include "python/bindings/Toolkit.h"
 
 namespace elsa::python {
 namespace {
 
 using Operator = LinearOperator<float>;
+using Shared = std::shared_ptr<const Operator>;
 using Transposed = Adjoint<float>;
+using Combination = LinearCombination<float>;
 
 std::shared_ptr<const Operator> transposeOf(const std::shared_ptr<const Operator>& self) {
     const auto* transposed = dynamic_cast<const Transposed*>(self.get());
@@ -29,17 +31,91 @@ bool applyInPlace(const Operator& self, const nb::ndarray<const float, nb::ndim<
                                  result.data());
 }
 
-/// What pickle needs to call a class again.
-template <class Class, class... Arguments>
-nb::tuple recipe(const Arguments&... arguments) {
-    return nb::make_tuple(nb::type<Class>(), nb::make_tuple(arguments...));
+Combination combined(const std::vector<std::pair<double, Shared>>& terms) {
+    return Combination({terms.begin(), terms.end()});
+}
+
+FunctionOperator<float>::Function functionFrom(const nb::callable& given) {
+    return [function = share(given)](const Array& argument, Array& result) {
+        const nb::gil_scoped_acquire locked;
+        result.assign(toArray((*function)(argument)));
+    };
+}
+
+void bindAlgebra(nb::module_& module) {
+    using Product = Composition<float>;
+    nb::class_<Product, Operator>(module, "Composition", "What `outer @ inner` gives.")
+        .def(nb::init<Shared, Shared>(), "outer"_a, "inner"_a)
+        .def("__reduce__",
+             [](const Product& self) { return recipe<Product>(self.outer().pointer(), self.inner().pointer()); });
+
+    nb::class_<Combination, Operator>(module, "LinearCombination",
+                                      "What `A + B` and `2 * A` give: (factor, operator) pairs.")
+        .def(
+            "__init__",
+            [](Combination* self, const std::vector<std::pair<double, Shared>>& terms) {
+                new (self) Combination(combined(terms));
+            },
+            "terms"_a)
+        .def("__reduce__", [](const Combination& self) {
+            nb::list terms;
+            for (const auto& [factor, op] : self.terms())
+                terms.append(nb::make_tuple(factor, op.pointer()));
+            return recipe<Combination>(terms);
+        });
+
+    using Stack = StackedOperator<float>;
+    nb::class_<Stack, Operator>(module, "StackedOperator", "The results of several operators, in one flat array.")
+        .def(
+            "__init__",
+            [](Stack* self, const std::vector<Shared>& parts) { new (self) Stack({parts.begin(), parts.end()}); },
+            "parts"_a)
+        .def(
+            "part",
+            [](const Stack& self, const Array& y, Index index) {
+                return Array(static_cast<const Array&>(self.part(y, index)));
+            },
+            "y"_a, "index"_a, "One operator's values, in its own shape.")
+        .def("__reduce__", [](const Stack& self) {
+            nb::list parts;
+            for (const auto& op : self.parts())
+                parts.append(op.pointer());
+            return recipe<Stack>(parts);
+        });
+
+    nb::class_<FunctionOperator<float>, Operator>(module, "FunctionOperator",
+                                                  "An operator from two functions of arrays: itself and its transpose.")
+        .def(
+            "__init__",
+            [](FunctionOperator<float>* self, const Shape& domain, const Shape& range, const nb::callable& forward,
+               const nb::callable& transposed) {
+                new (self) FunctionOperator<float>(domain, range, functionFrom(forward), functionFrom(transposed));
+            },
+            "domain_shape"_a, "range_shape"_a, "forward"_a, "transposed"_a);
+}
+
+template <class Op>
+void defineByShape(nb::module_& module, const char* name, const char* help) {
+    nb::class_<Op, Operator>(module, name, help)
+        .def(nb::init<Shape>(), "shape"_a)
+        .def("__reduce__", [](const Op& self) { return recipe<Op>(self.domain().shape()); });
 }
 
 } // namespace
 
 void bindOperators(nb::module_& module) {
+    const auto scaled = [](const Shared& op, double factor) { return combined({{factor, op}}); };
     nb::class_<Operator>(module, "LinearOperator", "A linear map between arrays: `A(x)`, and `A.T(y)`.")
         .def("__call__", &Operator::operator(), "x"_a, Unlocked())
+        .def(
+            "__matmul__", [](const Shared& a, const Shared& b) { return Composition<float>(a, b); }, nb::is_operator())
+        .def(
+            "__add__", [](const Shared& a, const Shared& b) { return combined({{1, a}, {1, b}}); }, nb::is_operator())
+        .def(
+            "__sub__", [](const Shared& a, const Shared& b) { return combined({{1, a}, {-1, b}}); }, nb::is_operator())
+        .def("__mul__", scaled, nb::is_operator())
+        .def("__rmul__", scaled, nb::is_operator())
+        .def("__neg__", [=](const Shared& a) { return scaled(a, -1); })
         .def("_apply_in_place", applyInPlace, "x"_a.noconvert(), "result"_a.noconvert())
         .def_prop_ro("T", transposeOf, "The exact transpose.")
         .def_prop_ro("domain_shape", [](const Operator& self) { return ShapeTuple{self.domain().shape()}; })
@@ -57,20 +133,36 @@ void bindOperators(nb::module_& module) {
         .def(nb::init<std::shared_ptr<const Operator>>(), "original"_a)
         .def("__reduce__", [](const Transposed& self) { return recipe<Transposed>(self.original()); });
 
+    bindAlgebra(module);
+    defineByShape<IdentityOperator<float>>(module, "IdentityOperator", "Gives its argument back.");
+    defineByShape<FiniteDifferences<float>>(module, "FiniteDifferences", "The gradient, from an array to (axis, ...).");
+    nb::class_<Ramp, Operator>(module, "Ramp", "FBP's filter alone, along the last axis.")
+        .def(
+            "__init__",
+            [](Ramp* self, const Shape& shape, const std::string& filter, double pixelSize) {
+                new (self) Ramp({shape, std::vector(shape.size(), pixelSize)}, parseFilter(filter));
+            },
+            "shape"_a, "filter"_a = "ramp", "pixel_size"_a = 1.0)
+        .def("__reduce__", [](const Ramp& self) {
+            return recipe<Ramp>(self.domain().shape(), toString(self.filter()), self.domain().spacing().back());
+        });
+
     nb::class_<Projector, Operator>(
         module, "Projector", "Line integrals: from (y, x) to (view, column), or (z, y, x) to (view, row, column).")
         .def(
             "__init__",
             [](Projector* self, const Geometry& geometry, const Shape& shape, std::optional<double> voxelSize,
-               const std::optional<std::string>& device) {
-                new (self) Projector(geometry, shape, {voxelSize, device.value_or("auto")});
+               const std::optional<std::string>& device, std::optional<double> voxelHeight, double zOffset) {
+                new (self) Projector(geometry, shape, {voxelSize, device.value_or("auto"), voxelHeight, zOffset});
             },
-            "geometry"_a, "shape"_a, "voxel_size"_a = nb::none(), "device"_a = nb::none())
+            "geometry"_a, "shape"_a, "voxel_size"_a = nb::none(), "device"_a = nb::none(),
+            "voxel_height"_a = nb::none(), "z_offset"_a = 0.0)
         .def_prop_ro("geometry", [](const Projector& self) { return self.geometry(); })
         .def_prop_ro("voxel_size", &Projector::voxelSize)
         .def_prop_ro("device", &Projector::device)
         .def("__reduce__", [](const Projector& self) {
-            return recipe<Projector>(self.geometry(), self.domain().shape(), self.voxelSize(), self.device());
+            return recipe<Projector>(self.geometry(), self.domain().shape(), self.voxelSize(), self.device(),
+                                     self.options().voxelHeight, self.options().zOffset);
         });
 
     nb::class_<Fbp, Operator>(module, "Fbp", "Filtered back-projection, from a projector's range to its domain.")

@@ -59,28 +59,7 @@ void bindScan(nb::module_& module) {
                "Writes a Data Exchange file.");
 }
 
-void bindPhantoms(nb::module_& module) {
-    using Three = std::vector<double>;
-    nb::class_<Ellipsoid>(module, "Ellipsoid", "`center` and `radii` are (x, y, z), and `angle` turns it about z.")
-        .def(
-            "__init__",
-            [](Ellipsoid* self, double value, const Three& center, const Three& radii, double angle) {
-                if (center.size() != 3 || radii.size() != 3)
-                    detail::fail("Ellipsoid: the centre and the radii are (x, y, z)");
-                new (self) Ellipsoid{value, {center[0], center[1], center[2]}, {radii[0], radii[1], radii[2]}, angle};
-            },
-            "value"_a, "center"_a, "radii"_a, "angle"_a = 0.0);
-    nb::class_<Phantom>(module, "Phantom", "An object whose projections are known exactly.")
-        .def(nb::init<std::vector<Ellipsoid>>(), "parts"_a)
-        .def_static("shepp_logan", Phantom::sheppLogan, "width"_a)
-        .def_static("foam", Phantom::foam, "width"_a, "height"_a, "seed"_a = 0, Unlocked())
-        .def("sample", &Phantom::sample, "shape"_a, "voxel_size"_a = 1.0, Unlocked(),
-             "On the grid (z, y, x) or (y, x).")
-        .def("project", &Phantom::project, "geometry"_a, "rows"_a = 1, Unlocked(), "Gives (view, row, column).")
-        .def("__repr__", [](const Phantom& self) { return format("Phantom({} ellipsoids)", self.parts().size()); });
-    module.def("poisson_counts", poissonCounts, "line_integrals"_a, "photons"_a, "seed"_a = 0, Unlocked(),
-               "What a detector counts, if `photons` reach each pixel without the object.");
-
+void bindSimulation(nb::module_& module) {
     const SimulateOptions usual;
     module.def(
         "simulate",
@@ -128,39 +107,8 @@ void bindSteps(nb::module_& module) {
 } // namespace
 
 void bindScans(nb::module_& module) {
-    nb::class_<ParallelBeam>(module, "ParallelBeam",
-                             "The point (x, y) lands in the column center + (x cos θ + y sin θ) / pixel_size.")
-        .def(
-            "__init__",
-            [](ParallelBeam* self, const Doubles& angles, Index columns, double pixelSize,
-               std::optional<double> center) { new (self) ParallelBeam(angles, columns, {pixelSize, center}); },
-            "angles"_a, "columns"_a, "pixel_size"_a = 1.0, "center"_a = nb::none())
-        .def_prop_ro(
-            "angles", [](const ParallelBeam& self) { return toNumpy(self.angles()); }, nb::rv_policy::automatic)
-        .def_prop_ro("columns", &ParallelBeam::columns)
-        .def_prop_ro("pixel_size", &ParallelBeam::pixelSize)
-        .def_prop_ro("center", &ParallelBeam::center)
-        .def(
-            "__eq__",
-            [](const ParallelBeam& a, nb::handle b) {
-                return nb::isinstance<ParallelBeam>(b) && a == nb::cast<ParallelBeam>(b);
-            },
-            "other"_a.none())
-        .def("__hash__", [](const ParallelBeam& self) { return self.views() ^ self.columns() << 24; })
-        .def("__reduce__",
-             [](const ParallelBeam& self) {
-                 return nb::make_tuple(nb::type<ParallelBeam>(),
-                                       nb::make_tuple(self.angles(), self.columns(), self.pixelSize(), self.center()));
-             })
-        .def("__repr__", [](const ParallelBeam& self) {
-            return format("ParallelBeam({} angles, columns={}, pixel_size={}, center={})", self.views(), self.columns(),
-                          self.pixelSize(), self.center());
-        });
-    module.def(
-        "half_turn", [](Index views) { return toNumpy(halfTurn(views)); }, "views"_a,
-        "Angles evenly spaced over half a turn, without its end.");
     bindScan(module);
-    bindPhantoms(module);
+    bindSimulation(module);
     bindSteps(module);
 }
 
