@@ -19,6 +19,7 @@ elsa_require(HighFive CONFIG)
 elsa_require(TIFF 4.5)
 elsa_require(PNG)
 elsa_require(CLI11 CONFIG)
+elsa_require(tomlplusplus 3.3 CONFIG)
 if(ELSA_WITH_DNNL)
     elsa_require(dnnl 3.5 CONFIG)
 endif()
@@ -41,3 +42,8 @@ add_library(FFTW::Float UNKNOWN IMPORTED)
 set_target_properties(FFTW::Float PROPERTIES
     IMPORTED_LOCATION ${FFTW_FLOAT_LIBRARY}
     INTERFACE_INCLUDE_DIRECTORIES ${FFTW_INCLUDE_DIR})
+
+# Bitshuffle, LZ4, Blosc and others, as the package hdf5plugin installs them. They are optional.
+get_filename_component(hdf5_prefix ${HighFive_DIR}/../../.. ABSOLUTE)
+file(GLOB hdf5_plugins ${hdf5_prefix}/lib/python3.*/site-packages/hdf5plugin/plugins)
+find_path(ELSA_HDF5_PLUGINS libh5bshuf.so HINTS ${hdf5_plugins} DOC "A folder of HDF5 filters")

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PREFIX = Path(os.environ["CMAKE_PREFIX_PATH"])
 # Exceptions must unwind through one libgcc, the system's.
 LEFT_OUT = "libgcc_s"
+HDF5_FILTERS = ("bshuf", "lz4", "blosc", "zstd")
 
 
 def run(*command: str | Path) -> str:
@@ -44,10 +45,16 @@ def bundle(package: Path) -> int:
     """Returns the minor version of the oldest glibc that will do."""
     own = list(package.glob("*.so"))
     libraries = libraries_of(next(package.glob("_core*.so")))
-    (package / "libs").mkdir()
+    (package / "libs" / "plugins").mkdir(parents=True)
+    filters = [
+        next(PREFIX.glob(f"lib/python*/site-packages/hdf5plugin/plugins/libh5{name}.so")) for name in HDF5_FILTERS
+    ]
+    for path in filters:
+        libraries |= libraries_of(path)
+        own.append(Path(shutil.copy(path, package / "libs" / "plugins")))
     renamed = {name: name.replace(".so", "-elsa.so", 1) for name in libraries}
     copies = [Path(shutil.copy(path, package / "libs" / renamed[name])) for name, path in libraries.items()]
-    copy_licences(list(libraries.values()), package / "libs" / "licences")
+    copy_licences([*libraries.values(), *(path.resolve() for path in filters)], package / "libs" / "licences")
 
     glibc = 17
     for file in own + copies:
@@ -56,7 +63,13 @@ def bundle(package: Path) -> int:
             run("patchelf", "--replace-needed", name, renamed[name], file)
         if file in copies:
             run("patchelf", "--set-soname", file.name, file)
-        run("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN:$ORIGIN/libs", file)
+        run(
+            "patchelf",
+            "--force-rpath",
+            "--set-rpath",
+            "$ORIGIN/.." if file.parent.name == "plugins" else "$ORIGIN:$ORIGIN/libs",
+            file,
+        )
         glibc = max([glibc, *map(int, re.findall(r"GLIBC_2\.(\d+)", run("objdump", "-p", file)))])
     return glibc
 

@@ -10,7 +10,9 @@ namespace elsa {
 
 using namespace detail;
 
-Frames::Frames(Shape shape, Reader reader) : shape_(std::move(shape)), reader_(std::move(reader)) {
+Frames::Frames(Shape shape, Reader reader, const FrameStorage& storage)
+    : shape_(std::move(shape)), reader_(std::move(reader)), storage_(storage) {
+    requireWithin("the frames and rows of a stored block", std::min(storage.frames, storage.rows), 1, 1e18);
     if (shape_.size() != 3 || (elementCount(shape_) > 0 && !reader_))
         fail<ShapeError>("frames have the shape (frame, row, column) and a reader, got {}", toString(shape_));
 }

@@ -8,6 +8,15 @@
 
 namespace elsa {
 
+/// How frames are stored, which decides how they are best read.
+struct FrameStorage {
+    /// To get one value, a block of so many frames and rows is decompressed.
+    Index frames = 1;
+    Index rows = 1;
+    /// Whether all values are whole numbers from 0 to 65535.
+    bool sixteenBits = false;
+};
+
 /// A stack of detector frames, which is read when asked.
 class Frames {
 public:
@@ -17,12 +26,13 @@ public:
     /// No frames.
     Frames() = default;
     /// `shape` is (frame, row, column).
-    Frames(Shape shape, Reader reader);
+    Frames(Shape shape, Reader reader, const FrameStorage& storage = {});
     /// Shares the memory of an array (frame, row, column).
     Frames(const DataContainer<float>& array);
 
     const Shape& shape() const { return shape_; }
     Index count() const { return shape_[0]; }
+    const FrameStorage& storage() const { return storage_; }
 
     DataContainer<float> read(Range frames, Range rows, Index step = 1) const;
     DataContainer<float> read() const { return read({0, shape_[0]}, {0, shape_[1]}); }
@@ -30,6 +40,7 @@ public:
 private:
     Shape shape_{0, 0, 0};
     Reader reader_;
+    FrameStorage storage_;
 };
 
 struct ScanParts {
@@ -40,6 +51,18 @@ struct ScanParts {
     std::optional<double> pixelSize = {};
     /// The file that it comes from, for messages.
     std::filesystem::path path = {};
+    /// For fan and cone beam: from the source to the axis and to the detector, in mm.
+    std::optional<double> sourceOrigin = {};
+    std::optional<double> sourceDetector = {};
+    /// The detector row that is level with the source.
+    std::optional<double> centerRow = {};
+    /// The counts without the object, if the scanner has applied its flats already.
+    std::optional<double> whiteLevel = {};
+    /// All files that it is read from.
+    std::vector<std::filesystem::path> files = {};
+    /// What opening it has logged, for a job's report.
+    std::vector<std::string> assumptions = {};
+    std::vector<std::string> warnings = {};
 };
 
 /// What a scanner measured. Copies share the data.
@@ -56,6 +79,7 @@ public:
     const Frames& darks() const { return parts_.darks; }
     std::optional<double> pixelSize() const { return parts_.pixelSize; }
     const std::filesystem::path& path() const { return parts_.path; }
+    const ScanParts& parts() const { return parts_; }
     /// Its path, or "the scan".
     std::string name() const { return parts_.path.empty() ? "the scan" : parts_.path.string(); }
 

@@ -1,66 +1,100 @@
 #include "elsa/io/ScanFile.h"
 
 #include "elsa/core/Interrupt.h"
-#include "elsa/core/detail/Text.h"
+#include "elsa/core/detail/Assumptions.h"
+#include "elsa/core/detail/Files.h"
 #include "elsa/geometry/detail/Angles.h"
-#include "elsa/io/detail/AngleLists.h"
+#include "elsa/io/detail/FileNames.h"
+#include "elsa/io/detail/FrameStacks.h"
 #include "elsa/io/detail/Hdf5.h"
+#include "elsa/io/detail/Npy.h"
+#include "elsa/io/detail/Scans.h"
+#include "elsa/io/detail/Tiff.h"
+
+#include <algorithm>
 
 namespace elsa {
 namespace {
 
 using namespace detail;
 
-constexpr const char* pixelSizePath = "/measurement/instrument/detector/actual_pixel_size_x";
-constexpr Index maxViews = 10'000'000;
+namespace fs = std::filesystem;
 
-/// Only entries that count the optics in, and state their unit, are trusted.
-std::optional<double> pixelSizeIn(const Hdf5File& file) {
-    const std::map<std::string, double> millimetres{{"m", 1e3},   {"cm", 10},       {"mm", 1},         {"um", 1e-3},
-                                                    {"µm", 1e-3}, {"micron", 1e-3}, {"microns", 1e-3}, {"nm", 1e-6}};
-    for (const char* name : {pixelSizePath, "/measurement/instrument/objective/resolution",
-                             "/measurement/instrument/detection_system/objective/resolution"})
-        if (file.has(name) && millimetres.contains(file.unit(name)) && elementCount(file.shape(name)) == 1)
-            if (const double size = file.numbers(name)[0] * millimetres.at(file.unit(name)); size > 1e-9 && size < 1e3)
-                return size;
-    return {};
+bool isImages(const fs::path& path) {
+    std::error_code error;
+    return fs::is_directory(path, error) || isPattern(path) || isTiff(path) || endingOf(path) == ".npy" ||
+           isScannerFile(path);
 }
 
-AngleList anglesIn(const Hdf5File& file, const std::string& group, const std::string& owner) {
-    for (const std::string& name : {group + "theta", group + "angles"}) {
-        if (!file.has(name))
-            continue;
-        if (elementCount(file.shape(name)) > maxViews)
-            fail<ShapeError>("{}: {} has the shape {}, expected one angle for each view", owner, name,
-                             toString(file.shape(name)));
-        return {file.numbers(name), file.unit(name)};
+/// A scan's own flats or darks, or else its projections.
+Frames framesInHdf5(const std::string& source, Frames ScanParts::* kind, Paths& files) {
+    const std::size_t colon = source.rfind(":/");
+    if (colon != std::string::npos) {
+        const Hdf5File file(source.substr(0, colon));
+        Frames frames = file.frames(source.substr(colon + 1), 0);
+        std::ranges::copy(file.files(), back_inserter(files));
+        return frames;
     }
-    fail<FileError>("{}: has no angles, expected them in {}theta; give them with --angles FILE or --angles FIRST:LAST",
-                    owner, group);
+    const FoundScan scan = findHdf5Scan(source, {});
+    std::ranges::copy(scan.parts.files, back_inserter(files));
+    return (scan.parts.*kind).count() > 0 ? scan.parts.*kind : scan.projections;
+}
+
+void replaceFrames(const std::vector<std::string>& sources, Frames ScanParts::* kind, FoundScan& scan) {
+    std::vector<Frames> stacks;
+    for (const std::string& source : sources) {
+        std::error_code error;
+        Paths files = isPattern(source) ? filesMatching(source) : Paths{source};
+        if (fs::is_directory(source, error)) {
+            files = entriesOf(source);
+            if (std::erase_if(files, std::not_fn(isTiff)); files.empty())
+                fail<FileError>("{}: is a folder without TIFF files", source);
+        }
+        for (const fs::path& file : files) {
+            scan.parts.files.push_back(file);
+            stacks.push_back(isTiff(file)               ? tiffFrames({file})
+                             : endingOf(file) == ".npy" ? npyFrames(file)
+                                                        : framesInHdf5(file, kind, scan.parts.files));
+            const Shape& wanted = scan.projections.shape();
+            if (wanted[1] == 1 && stacks.back().count() == 1)
+                stacks.back() = asSinogram(stacks.back());
+            if (const Shape& got = stacks.back().shape(); got[1] != wanted[1] || got[2] != wanted[2])
+                fail<ShapeError>("{}: has frames of {} x {} pixels, expected {} x {} like the projections",
+                                 file.string(), got[1], got[2], wanted[1], wanted[2]);
+        }
+    }
+    if (!stacks.empty())
+        scan.parts.*kind = joinFrames(stacks);
 }
 
 } // namespace
 
-Scan readScan(const std::filesystem::path& path, const ReadOptions& options) {
-    const Hdf5File file(path);
+Scan readScan(const fs::path& path, const ReadOptions& options) {
+    const AssumptionCollector logged;
     const std::string owner = path.string();
-    const std::string data = options.dataset.empty() ? "/exchange/data" : options.dataset;
-    const std::string group = data.substr(0, data.rfind('/') + 1);
-    if (!file.has(data))
-        fail<FileError>("{}: has no dataset {}; name the projections with --dataset", owner, data);
-    Frames projections = file.frames(data, 1);
-    if (projections.count() > maxViews)
-        fail<ShapeError>("{}: claims {} views, and the limit is {}", owner, projections.count(), maxViews);
+    if (isImages(path) && !options.dataset.empty())
+        fail("{}: is no HDF5 file, so --dataset does not apply", owner);
+    FoundScan scan = isImages(path) ? findImageScan(path, options) : findHdf5Scan(path, options.dataset);
+    const Index views = scan.projections.count();
+    if (views > maxViews || views == 0)
+        fail<ShapeError>("{}: has {} projections, expected 1 to {}", owner, views, maxViews);
+    replaceFrames(options.flats, &ScanParts::flats, scan);
+    replaceFrames(options.darks, &ScanParts::darks, scan);
 
-    const auto beside = [&](const char* name) {
-        return file.has(group + name) ? file.frames(group + name, 0) : Frames();
-    };
     const bool given = !options.angles.empty();
-    auto angles = resolveAngles(given ? givenAngles(options.angles, projections.count()) : anglesIn(file, group, owner),
-                                options, given ? "--angles " + options.angles : owner);
-    return {std::move(projections),
-            std::move(angles),
-            {beside("data_white"), beside("data_dark"), pixelSizeIn(file), path}};
+    AngleList angles = given ? givenAngles(options.angles, views) : scan.angles();
+    if (!scan.views.empty() && std::ssize(angles.values) == scan.frames) {
+        for (Index view = 0; view < views; ++view)
+            angles.values[view] = angles.values[scan.views[view]];
+        angles.values.resize(views);
+    }
+    if (std::error_code error; fs::is_regular_file(options.angles, error))
+        scan.parts.files.emplace_back(options.angles);
+    auto radians = resolveAngles(angles, views, options, given ? "--angles " + options.angles : owner);
+    scan.parts.path = path;
+    scan.parts.assumptions = logged.assumptions;
+    scan.parts.warnings = logged.warnings;
+    return {std::move(scan.projections), std::move(radians), std::move(scan.parts)};
 }
 
 void writeScan(const std::filesystem::path& path, const Scan& scan, bool overwrite) {
@@ -70,15 +104,16 @@ void writeScan(const std::filesystem::path& path, const Scan& scan, bool overwri
                                        {"/exchange/data_white", &scan.flats()},
                                        {"/exchange/data_dark", &scan.darks()}})
         if (frames->count() > 0) {
-            datasets.push_back({name, frames->shape(), false, {{"axes", "theta:y:x"}}});
+            datasets.push_back({name, frames->shape(), Hdf5Dataset::Float, {{"axes", "theta:y:x"}}});
             stacks.push_back(frames);
         }
-    datasets.push_back({"/exchange/theta", {scan.shape()[0]}, true, {{"units", "degrees"}}});
+    datasets.push_back({"/exchange/theta", {scan.shape()[0]}, Hdf5Dataset::Double, {{"units", "degrees"}}});
     if (scan.pixelSize())
-        datasets.push_back({pixelSizePath, {1}, true, {{"units", "mm"}}});
+        datasets.push_back(
+            {"/measurement/instrument/detector/actual_pixel_size_x", {1}, Hdf5Dataset::Double, {{"units", "mm"}}});
 
     AtomicFile file(path, overwrite);
-    const std::vector<std::uint64_t> offsets = layOutHdf5(file, datasets);
+    const std::vector<std::uint64_t> offsets = layOutHdf5(file.temporary(), path.string(), datasets);
     for (std::size_t i = 0; i < stacks.size(); ++i) {
         file.seek(offsets[i]);
         for (Index frame = 0; frame < stacks[i]->count(); ++frame) {

@@ -12,15 +12,20 @@ AngleUnit parseAngleUnit(const std::string& name);
 struct ReadOptions {
     /// The projections' path inside an HDF5 file. Flats, darks and angles are looked for beside it.
     std::string dataset = {};
-    /// Instead of the scan's own: a text file with one angle on each line, or "FIRST:LAST" with both ends included.
+    /// Instead of the scan's own: a list or a table in a text file, an NPY file, or "FIRST:LAST" with both ends
+    /// included.
     std::string angles = {};
     /// By default the unit that the file states. With none, the span of the angles decides.
     std::optional<AngleUnit> angleUnit = {};
     /// Negates the angles, for a stage that turns the other way.
     bool reverseAngles = false;
+    /// Instead of the scan's own. Each is a file, a folder, a pattern, or "FILE.h5:/DATASET".
+    std::vector<std::string> flats = {};
+    std::vector<std::string> darks = {};
 };
 
-/// Opens a Data Exchange HDF5 file. Its frames are read when they are needed. Throws `FileError` or `ShapeError`.
+/// Opens an HDF5, NeXus or NPY file; TIFFs as a stack, a folder or a pattern; or a SkyScan .log or Nikon .xtekct file
+/// with its TIFFs. Frames are read when they are needed. Throws `FileError` or `ShapeError`.
 Scan readScan(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// Writes a Data Exchange file, which appears only once it is whole.

@@ -1,48 +1,21 @@
 #include "elsa/io/VolumeFile.h"
 
 #include "elsa/core/Interrupt.h"
-#include "elsa/core/detail/Memory.h"
+#include "elsa/core/detail/Files.h"
 #include "elsa/core/detail/Text.h"
-#include "elsa/io/detail/Hdf5.h"
-#include "elsa/io/detail/VolumeFormats.h"
-#include "elsa/ml/training/detail/Json.h"
+#include "elsa/io/detail/VolumeStore.h"
 
 namespace elsa {
 namespace {
 
 using namespace detail;
 
-enum class Kind { Tiff, Hdf5, Npy };
-
-Kind kindOf(const std::filesystem::path& path, const Shape& shape) {
+VolumeKind kindOf(const std::filesystem::path& path, const Shape& shape) {
     if (shape.size() != 3 || elementCount(shape) == 0)
         fail<ShapeError>("{}: expected a volume (z, y, x) that is not empty, got {}", path.string(), toString(shape));
-    const std::string ending = lowerCase(path.extension().string());
-    if (ending == ".tif" || ending == ".tiff")
-        return Kind::Tiff;
-    if (ending == ".h5" || ending == ".hdf5")
-        return Kind::Hdf5;
-    if (ending != ".npy")
+    if (const std::string ending = lowerCase(path.extension().string()); ending.empty())
         fail<FileError>("{}: the name must end in .tif, .h5 or .npy, which chooses the format", path.string());
-    return Kind::Npy;
-}
-
-/// The values one after the other, from the file's current position.
-class RawValues : public VolumeFormat {
-public:
-    explicit RawValues(AtomicFile& file) : file_(file) {}
-    void write(const DataContainer<float>& slice) override { file_.append(asBytes(slice.data(), slice.size())); }
-
-private:
-    AtomicFile& file_;
-};
-
-std::string npyHeader(const Shape& shape) {
-    std::string text = format("{{'descr': '<f4', 'fortran_order': False, 'shape': {}, }}", toString(shape));
-    constexpr std::size_t preamble = 10;
-    text.resize(roundUp(preamble + text.size() + 1, 64) - preamble - 1, ' ');
-    const auto length = static_cast<std::uint16_t>(text.size() + 1);
-    return std::string("\x93NUMPY\x01\x00", 8).append(asBytes(&length, 1)) + text + '\n';
+    return volumeKind(path);
 }
 
 } // namespace
@@ -52,9 +25,9 @@ struct VolumeWriter::State {
         : shape(std::move(volume)), kind(kindOf(path, shape)), file(path, overwrite, 4.0 * elementCount(shape)) {}
 
     Shape shape;
-    Kind kind;
+    VolumeKind kind;
     AtomicFile file;
-    std::unique_ptr<VolumeFormat> format;
+    std::optional<VolumeStore> store;
     Index written = 0;
 };
 
@@ -64,25 +37,10 @@ void VolumeWriter::check(const std::filesystem::path& path, const Shape& shape, 
 
 VolumeWriter::VolumeWriter(const std::filesystem::path& path, const Shape& shape, const VolumeFileOptions& options)
     : state_(std::make_unique<State>(path, shape, options.overwrite)) {
-    if (options.voxelSize)
-        requireWithin("the voxel size", *options.voxelSize, 1e-15, 1e15);
-    ml::Config notes = options.notes;
-    notes.set("shape", shape);
-    const std::string description = ml::detail::dumpJson(ml::detail::toJson(notes));
-    AtomicFile& file = state_->file;
-    if (state_->kind == Kind::Tiff) {
-        state_->format = startTiff(file, shape, description, options.voxelSize);
-        return;
-    }
-    if (state_->kind == Kind::Npy) {
-        file.append(npyHeader(shape));
-    } else {
-        Hdf5Dataset dataset{"/exchange/data", shape, false, {{"axes", "z:y:x"}, {"elsa", description}}};
-        if (options.voxelSize)
-            dataset.numbers["element_size_um"] = std::vector(3, *options.voxelSize * 1000);
-        file.seek(layOutHdf5(file, {dataset})[0]);
-    }
-    state_->format = std::make_unique<RawValues>(file);
+    VolumeLayout layout{.kind = state_->kind, .shape = shape, .notes = options.notes};
+    if (const auto size = options.voxelSize)
+        layout.spacing = {requireWithin("the voxel size", *size, 1e-15, 1e15), *size};
+    state_->store.emplace(state_->file.temporary(), path.string(), layout);
 }
 
 VolumeWriter::~VolumeWriter() = default;
@@ -98,15 +56,15 @@ void VolumeWriter::write(const DataContainer<float>& slab) {
         throwIfInterrupted();
         if (!allFinite(slab.slice(z)))
             fail<NumericError>("{}: is not written, because slice {} holds NaN or an infinity", name, state_->written);
-        state_->format->write(slab.slice(z));
+        state_->store->write(state_->written, slab.slice(z, z + 1));
     }
 }
 
 void VolumeWriter::finish() {
-    if (!state_->format || state_->written != state_->shape[0])
+    if (!state_->store || state_->written != state_->shape[0])
         fail("{}: cannot be finished {}", state_->file.path().string(),
-             state_->format ? "with slices missing" : "twice");
-    std::exchange(state_->format, nullptr)->close();
+             state_->store ? "with slices missing" : "twice");
+    state_->store.reset();
     state_->file.commit();
 }
 

@@ -92,14 +92,6 @@ void AtomicFile::seek(std::uint64_t offset) {
         failWriting(lastError());
 }
 
-void AtomicFile::requireRoom(std::uint64_t bytes) {
-    const auto size = static_cast<off_t>(bytes);
-    const bool reserved =
-        fallocate(descriptor_, 0, 0, size) == 0 || (errno == EOPNOTSUPP && ftruncate(descriptor_, size) == 0);
-    if (!reserved || ftruncate(descriptor_, 0) != 0)
-        failWriting(lastError());
-}
-
 void AtomicFile::failWriting(std::string_view cause) const {
     fail<WriteError>("{}: writing failed: {}", path_.string(), cause);
 }

@@ -28,8 +28,6 @@ public:
     /// Writes at the current position, which `seek` moves.
     void append(std::string_view bytes);
     void seek(std::uint64_t offset);
-    /// Throws `WriteError` unless the empty file can grow to this size right now.
-    void requireRoom(std::uint64_t bytes);
     /// Throws `WriteError`, naming the file and the cause.
     [[noreturn]] void failWriting(std::string_view cause) const;
 

@@ -1,30 +1,17 @@
 #include "elsa/core/detail/Memory.h"
 
 #include "elsa/core/Buffer.h"
+#include "elsa/core/detail/AvailableMemory.h"
 #include "elsa/core/detail/Text.h"
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
-#include <limits>
 #include <sys/mman.h>
 
 namespace elsa::detail {
 namespace {
 
 thread_local std::int64_t allocations = 0;
-
-double availableMemory() {
-    double available = std::numeric_limits<double>::infinity();
-    std::ifstream meminfo("/proc/meminfo");
-    for (std::string word; meminfo >> word;)
-        if (double kibibytes = 0; word == "MemAvailable:" && meminfo >> kibibytes)
-            available = kibibytes * 1024;
-    for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"})
-        if (double limit = 0; std::ifstream(path) >> limit)
-            available = std::min(available, limit);
-    return available;
-}
 
 } // namespace
 

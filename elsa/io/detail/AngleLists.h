@@ -11,10 +11,16 @@ struct AngleList {
     std::string unit = {};
 };
 
+/// The angles among the columns of a text. `name` is the file's.
+AngleList parseAngleTable(const std::string& text, const std::string& name);
+
+/// A text or an NPY file.
+AngleList readAngleFile(const std::filesystem::path& path);
+
 /// From `ReadOptions::angles`.
 AngleList givenAngles(const std::string& text, Index views);
 
-/// In radians. `owner` names their source in messages.
-std::vector<double> resolveAngles(AngleList angles, const ReadOptions& options, const std::string& owner);
+/// In radians, and without those of flats and darks if that leaves one for each view. `owner` names their source.
+std::vector<double> resolveAngles(AngleList angles, Index views, const ReadOptions& options, const std::string& owner);
 
 } // namespace elsa::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+// Frames made of other frames.
+
+#include "elsa/geometry/Scan.h"
+
+namespace elsa::detail {
+
+Frames selectFrames(const Frames& frames, std::vector<Index> chosen);
+
+/// One stack after the other. Their frames have one size.
+Frames joinFrames(std::vector<Frames> stacks);
+
+/// The rows of a single frame, each as a view of one row.
+Frames asSinogram(const Frames& image);
+
+/// Keeps what is decoded in a nameless file in `folder`, so that no block is decoded twice. If the disk has no room
+/// beside `reserved` bytes, it warns and gives `frames` back.
+Frames cachedOnDisk(const Frames& frames, const std::filesystem::path& folder, double reserved);
+
+} // namespace elsa::detail

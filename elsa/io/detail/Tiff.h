@@ -1,0 +1,16 @@
+#pragma once
+
+#include "elsa/geometry/Scan.h"
+#include "elsa/io/detail/Samples.h"
+
+namespace elsa::detail {
+
+/// All pages of these files. One that is truncated, or of another size than most, is refused by name.
+Frames tiffFrames(const std::vector<std::filesystem::path>& files);
+
+/// Writes all of a TIFF stack but its values, and returns the offset from which they follow each other. libtiff cannot
+/// do this: it writes pages only in order, from one process, and cannot go on after a crash. `voxelSize` is in mm.
+std::uint64_t layOutTiff(const OpenFile& file, const Shape& shape, const SampleType& type,
+                         const std::string& description, std::optional<double> voxelSize);
+
+} // namespace elsa::detail
