@@ -47,6 +47,9 @@ CenterEstimate findCenter(const DataContainer<float>& lineIntegrals, const std::
     const auto lines = lineIntegrals.reshaped({shape[0], shape.size() == 3 ? shape[1] : 1, shape.back()});
 
     const Estimate mirror = noted("opposite views", centerFromMirror(lines, angles));
+    // The other two need an object that every view sees whole, or at least the middle of.
+    if (mirror && isHalfAcquisition(angles, shape.back(), mirror->center))
+        return *mirror;
     Estimate found = combined(mirror, noted("the centre of mass", centerFromMass(lines, angles)));
     if (found && found->uncertainty > 0.2)
         found = combined(noted("sharpness", centerFromSharpness(lines, angles, *found)), found);

@@ -11,8 +11,8 @@ struct CenterEstimate {
     double uncertainty = 0;
 };
 
-/// Finds the axis of a parallel-beam scan within the middle half of its detector. The line integrals are
-/// (view, row, column) or (view, column); a few dozen rows are enough.
+/// Finds the axis of a parallel-beam scan within the middle half of its detector, or anywhere on it for a full turn.
+/// The line integrals are (view, row, column) or (view, column); a few dozen rows are enough.
 CenterEstimate findCenter(const DataContainer<float>& lineIntegrals, const std::vector<double>& angles);
 
 } // namespace elsa

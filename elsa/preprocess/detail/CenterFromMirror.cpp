@@ -46,20 +46,17 @@ std::vector<std::pair<Index, double>> fitAt(const std::vector<double>& along, do
 /// Pairs of opposite profiles at one blur.
 class Mirrors {
 public:
-    Mirrors(const DataContainer<float>& lines, const std::vector<double>& along, double length, double blur)
+    Mirrors(const DataContainer<float>& lines, const OppositeViews& views, double blur)
         : columns_(lines.shape(2)), blur_(blur) {
         const Index rows = lines.shape(1);
-        const double reach = 4 * blur / columns_;
-        const double overlap = length - pi;
-        const Index seams = std::clamp<Index>(overlap / std::max(2 * reach, length / along.size()), 1, 24);
-        profiles_.resize(2 * seams * rows);
-        for (Index side = 0; side < 2 * seams; ++side) {
+        const auto sides = views.pairs(4 * blur / columns_, 24);
+        profiles_.resize(sides.size() * rows);
+        for (Index side = 0; side < std::ssize(sides); ++side) {
             const Index seam = side / 2;
-            const auto terms = fitAt(along, overlap * (seam + 0.5) / seams + side % 2 * pi, reach);
             parallelFor(rows, [&](Range mine) {
                 for (Index row = mine.begin; row < mine.end; ++row) {
                     Profile sum(columns_);
-                    for (const auto& [view, weight] : terms)
+                    for (const auto& [view, weight] : sides[side])
                         for (Index i = 0; i < columns_; ++i)
                             sum[i] += weight * lines[(view * rows + row) * columns_ + i];
                     profiles_[2 * (seam * rows + row) + side % 2] = blurred(sum, blur);
@@ -68,36 +65,51 @@ public:
         }
     }
 
-    /// The best of the middle half, by the share of the profiles' variance in which they differ. Nothing if noise
-    /// could agree as well.
-    std::optional<double> search() const {
-        std::pair best{std::numeric_limits<double>::infinity(), 0.0};
-        for (Index twice = columns_ / 2 - 2; twice <= 3 * columns_ / 2; twice += std::max<Index>(blur_ / 2, 1)) {
-            const Index first = std::max<Index>(twice - columns_ + 1, 0);
-            const Index count = std::min(twice, columns_ - 1) - first + 1;
-            double differences = 0;
-            double variance = 0;
-            for (std::size_t pair = 0; pair < profiles_.size(); pair += 2) {
-                double sumA = 0, sumB = 0, squares = 0, products = 0;
-                for (Index i = first; i < first + count; ++i) {
-                    const double a = profiles_[pair][i];
-                    const double b = profiles_[pair + 1][twice - i];
-                    sumA += a;
-                    sumB += b;
-                    squares += a * a + b * b;
-                    products += a * b;
-                }
-                variance += squares - (sumA * sumA + sumB * sumB) / count;
-                differences += squares - 2 * products - (sumA - sumB) * (sumA - sumB) / count;
+    /// The share of the profiles' variance in which they differ, for twice the centre.
+    double mismatch(Index twice) const {
+        const Index first = std::max<Index>(twice - columns_ + 1, 0);
+        const Index count = std::min(twice, columns_ - 1) - first + 1;
+        double differences = 0;
+        double variance = 0;
+        for (std::size_t pair = 0; pair < profiles_.size(); pair += 2) {
+            double sumA = 0, sumB = 0, squares = 0, products = 0;
+            for (Index i = first; i < first + count; ++i) {
+                const double a = profiles_[pair][i];
+                const double b = profiles_[pair + 1][twice - i];
+                sumA += a;
+                sumB += b;
+                squares += a * a + b * b;
+                products += a * b;
             }
-            if (variance > 0)
-                best = std::min(best, {differences / variance, twice / 2.0});
+            variance += squares - (sumA * sumA + sumB * sumB) / count;
+            differences += squares - 2 * products - (sumA - sumB) * (sumA - sumB) / count;
         }
-        // Fisher's test of a correlation.
-        const double overlap = 2 * std::min(best.second, columns_ - best.second);
-        const double independent = profiles_.size() / 2.0 * overlap / (3.5 * blur_);
-        const double correlation = std::clamp(1 - best.first, 0.0, 0.999999);
-        return std::atanh(correlation) * std::sqrt(independent) > 4 ? std::optional(best.second) : std::nullopt;
+        return variance > 0 ? differences / variance : 1;
+    }
+
+    /// The middle half, or nearly the whole detector for a full turn.
+    std::vector<std::pair<double, double>> curve(bool fullTurn) const {
+        const Index margin = fullTurn ? std::min(columns_ / 16 + 4, columns_ / 2 - 2) : columns_ / 2 - 2;
+        std::vector<std::pair<double, double>> points;
+        for (Index twice = margin; twice <= 2 * columns_ - 2 - margin; twice += std::max<Index>(blur_ / 2, 1))
+            points.emplace_back(twice / 2.0, mismatch(twice));
+        return points;
+    }
+
+    /// The best centre. Nothing if noise could agree as well.
+    std::optional<double> search(bool fullTurn) const {
+        std::pair best{0.0, 0.0};
+        for (const auto& [center, share] : curve(fullTurn)) {
+            // Fisher's test of a correlation. Near the edges few values overlap, and they agree more easily.
+            const double independent = profiles_.size() * std::min(center, columns_ - center) / (3.5 * blur_);
+            const double agreement = std::atanh(std::clamp(1 - share, 0.0, 0.999999));
+            if (agreement * std::sqrt(independent) > 4)
+                best = std::max(
+                    best,
+                    {agreement * std::min(1.0, std::pow(4.0 * std::min(center, columns_ - center) / columns_, 0.25)),
+                     center});
+        }
+        return best.first > 0 ? std::optional(best.second) : std::nullopt;
     }
 
     /// The nearest minimum of the squared difference, if there is one within about the blur.
@@ -155,7 +167,55 @@ private:
     std::vector<Profile> profiles_;
 };
 
+/// A full turn has many pairs to average noise over, and they may overlap in only a few columns.
+double coarsestBlur(const std::vector<double>& angles, Index columns) {
+    return std::max(columns / (coversFullTurn(angles) ? 128.0 : 48.0), 1.5);
+}
+
 } // namespace
+
+OppositeViews::OppositeViews(const std::vector<double>& angles) {
+    const Arc arc = arcOf(angles, 2 * pi);
+    length_ = arc.length;
+    for (const double angle : angles)
+        along_.push_back(folded(angle - arc.start + 1e-9, 2 * pi));
+}
+
+bool OppositeViews::exist() const {
+    return along_.size() >= 4 && length_ >= pi - pi / 6;
+}
+
+std::vector<OppositeViews::Terms> OppositeViews::pairs(double reach, Index most) const {
+    const double overlap = length_ - pi;
+    const Index seams = std::clamp<Index>(overlap / std::max(2 * reach, length_ / along_.size()), 1, most);
+    std::vector<Terms> sides;
+    for (Index seam = 0; seam < seams; ++seam)
+        for (const double side : {0.0, pi})
+            sides.push_back(fitAt(along_, overlap * (seam + 0.5) / seams + side, reach));
+    return sides;
+}
+
+bool coversFullTurn(const std::vector<double>& angles) {
+    return angles.size() >= 8 &&
+           2 * pi - arcOf(angles, 2 * pi).length < std::clamp(8 * pi / angles.size(), pi / 36, pi / 3);
+}
+
+bool isHalfAcquisition(const std::vector<double>& angles, Index columns, double center) {
+    return std::abs(center - (columns - 1) / 2.0) > 0.1 * columns && coversFullTurn(angles);
+}
+
+std::vector<std::pair<double, double>> mirrorCurve(const DataContainer<float>& lines,
+                                                   const std::vector<double>& angles) {
+    const OppositeViews views(angles);
+    if (lines.shape(2) < 16 || !views.exist())
+        return {};
+    return Mirrors(lines, views, coarsestBlur(angles, lines.shape(2))).curve(coversFullTurn(angles));
+}
+
+double mirrorMismatch(const DataContainer<float>& lines, const std::vector<double>& angles, double center) {
+    const double blur = std::max(lines.shape(2) / 256.0, 1.5);
+    return Mirrors(lines, OppositeViews(angles), blur).mismatch(std::llround(2 * center));
+}
 
 Profile blurred(const Profile& profile, double blur) {
     const auto radius = static_cast<Index>(3 * blur);
@@ -171,22 +231,17 @@ Profile blurred(const Profile& profile, double blur) {
 
 std::optional<CenterEstimate> centerFromMirror(const DataContainer<float>& lines, const std::vector<double>& angles) {
     const Index columns = lines.shape(2);
-    const Arc arc = arcOf(angles, 2 * pi);
-    const double missing = pi - arc.length;
-    if (columns < 16 || angles.size() < 4 || missing > pi / 6)
+    const OppositeViews views(angles);
+    if (columns < 16 || !views.exist())
         return {};
-    std::vector<double> along;
-    along.reserve(angles.size());
-    for (const double angle : angles)
-        along.push_back(folded(angle - arc.start + 1e-9, 2 * pi));
 
     std::optional<double> center;
     std::optional<CenterEstimate> best;
     double least = INFINITY;
-    for (double blur = std::max(columns / 48.0, 1.5); blur >= 0.7; blur /= 2) { // NOLINT(*-float-loop-counter)
+    for (double blur = coarsestBlur(angles, columns); blur >= 0.7; blur /= 2) { // NOLINT(*-float-loop-counter)
         throwIfInterrupted();
-        const Mirrors mirrors(lines, along, arc.length, blur);
-        center = center ? center : mirrors.search();
+        const Mirrors mirrors(lines, views, blur);
+        center = center ? center : mirrors.search(coversFullTurn(angles));
         const auto estimate = center ? mirrors.refine(*center) : std::nullopt;
         if (!estimate)
             break;

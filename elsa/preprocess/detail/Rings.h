@@ -1,0 +1,13 @@
+#pragma once
+
+#include "elsa/core/DataContainer.h"
+
+namespace elsa::detail {
+
+/// How many rows to each side take part in cleaning one.
+inline constexpr Index ringHalo = 2;
+
+/// Takes the stripes out of these rows of line integrals (view, row, column).
+void removeRings(DataContainer<float>& lines, Range rows);
+
+} // namespace elsa::detail

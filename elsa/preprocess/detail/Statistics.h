@@ -1,0 +1,38 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+namespace elsa::detail {
+
+/// The upper one, of an even number. It reorders the values, of which there is at least one.
+template <class Values>
+auto medianOf(Values&& values) {
+    const auto middle = values.begin() + values.size() / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return *middle;
+}
+
+/// The standard deviation of normal values around 0, whatever a few outliers are.
+template <class T>
+T robustDeviation(std::vector<T> values) {
+    for (T& value : values)
+        value = std::abs(value);
+    return values.empty() ? 0 : static_cast<T>(1.4826 * medianOf(values));
+}
+
+inline double meanOf(const std::vector<double>& values) {
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+inline double varianceOf(const std::vector<double>& values) {
+    const double mean = meanOf(values);
+    double sum = 0;
+    for (const double value : values)
+        sum += (value - mean) * (value - mean);
+    return sum / std::max(static_cast<double>(values.size()) - 1, 1.0);
+}
+
+} // namespace elsa::detail
