@@ -44,11 +44,12 @@ endif()
 elsa_folder(elsa preprocess LIBRARIES Eigen3::Eigen)
 elsa_folder(elsa solvers)
 elsa_folder(elsa learned)
-elsa_folder(elsa pipeline LIBRARIES nlohmann_json::nlohmann_json)
+elsa_folder(elsa pipeline LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ZLIB::ZLIB)
 elsa_folder(elsa selftest LIBRARIES nlohmann_json::nlohmann_json)
 target_link_libraries(elsa PUBLIC elsa_ml)
 
 set_source_files_properties(core/Version.cpp PROPERTIES COMPILE_DEFINITIONS ELSA_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(io/detail/Hdf5.cpp PROPERTIES COMPILE_DEFINITIONS ELSA_HDF5_PLUGINS="${ELSA_HDF5_PLUGINS}")
 
 foreach(library elsa_ml elsa)
     target_compile_features(${library} PUBLIC cxx_std_20)

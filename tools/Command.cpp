@@ -1,6 +1,7 @@
 #include "tools/Command.h"
 
 #include "elsa/core/detail/Text.h"
+#include "elsa/pipeline/detail/Run.h"
 #include "tools/Flags.h"
 
 #include <csignal>
@@ -26,25 +27,26 @@ void handleSignals() {
 
 int runSelfTest(const Call& call) {
     const SelfTestReport report = selfTest(call.testing);
-    std::fputs((call.json ? toJson(report) + '\n' : toString(report)).c_str(), stdout);
+    std::fputs((call.request.json ? toJson(report) + '\n' : toString(report)).c_str(), stdout);
     return report.passed() ? 0 : 1;
 }
 
 /// What goes to stdout.
 std::string run(const Call& call) {
+    const detail::Request& request = call.request;
     if (call.command == "info") {
-        const Description description = describeFile(call.input, call.reading);
-        return call.json ? description.json + '\n' : detail::printable(description.text);
+        const Description description = describeFile(call.input, request.reading);
+        return request.json ? description.json + '\n' : detail::printable(description.text);
     }
     std::string json;
-    if (call.command == "simulate")
-        json =
-            describe(simulateToFiles(call.output.path, call.truth, call.simulation, call.output.overwrite).scan).json;
-    else if (call.command == "reconstruct")
-        json = toJson(reconstructToFile(readScan(call.input, call.reading), call.output, call.reconstruction));
-    else
-        json = toJson(denoiseToFile(readScan(call.input, call.reading), call.output, call.denoising));
-    return call.json ? json + '\n' : "";
+    if (call.command == "simulate") {
+        json = describe(simulateToFiles(request.output.path, call.truth, call.simulation, request.overwrite).scan).json;
+    } else {
+        Report report;
+        detail::run(readScan(call.input, request.reading), request, &report);
+        json = toJson(report);
+    }
+    return request.json ? json + '\n' : "";
 }
 
 } // namespace
@@ -58,7 +60,7 @@ int runCommand(int count, const char* const* arguments) {
         handleSignals();
         int status = 0;
         if (const auto call = parseFlags(count, arguments)) {
-            setLogLevel(call->logLevel);
+            setLogLevel(call->request.logLevel);
             if (call->command == "selftest")
                 status = runSelfTest(*call);
             else

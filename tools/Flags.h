@@ -1,6 +1,7 @@
 #pragma once
 
 #include "elsa/elsa.h"
+#include "elsa/pipeline/detail/Settings.h"
 
 namespace elsa::cli {
 
@@ -8,15 +9,11 @@ namespace elsa::cli {
 struct Call {
     std::string command;
     std::filesystem::path input;
-    ReadOptions reading;
-    OutputOptions output;
+    /// All commands take their output and their messages from it.
+    detail::Request request{detail::Task::Info};
     std::filesystem::path truth;
     SimulateOptions simulation;
-    ReconstructOptions reconstruction;
-    DenoiseOptions denoising;
     SelfTestOptions testing;
-    LogLevel logLevel = LogLevel::Info;
-    bool json = false;
 };
 
 /// Nothing if it has printed the help or the version. Throws `InputError` for a wrong call.

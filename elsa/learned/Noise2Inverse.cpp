@@ -4,6 +4,7 @@
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/core/detail/Random.h"
 #include "elsa/core/detail/Text.h"
+#include "elsa/learned/detail/Assessment.h"
 #include "elsa/learned/detail/Splits.h"
 
 #include <algorithm>
@@ -104,7 +105,7 @@ Index fittingSize(const ml::Model<float>& network, Index channels, Index size) {
 
 /// Halves `tile` until the device has room for it.
 DataContainer<float> predictInTiles(ml::Model<float>& network, const DataContainer<float>& input, Index& tile) {
-    for (;; tile /= 2) {
+    for (;; tile = std::max<Index>(tile / 2, 32)) {
         try {
             return network.predictTiled(input, tile);
         } catch (const DeviceMemoryError&) {
@@ -149,18 +150,22 @@ Noise2Inverse::Noise2Inverse(std::vector<SplitSlab> slabs, const Noise2InverseOp
     slabs_ = std::make_shared<std::vector<SplitSlab>>(std::move(slabs));
 }
 
-ml::BatchSource<float> Noise2Inverse::batches() const {
-    const Shape& shape = slabs_->front().parts.shape();
-    const Index size = std::min(options_.patchSize, std::max<Index>(std::min(shape[2], shape[3]) / 8 * 8, 8));
-    const Index count = options_.batchSize;
-    return [*this, size, inputs = DataContainer<float>({count, channels(), size, size}),
+ml::BatchSource<float> detail::trainingBatches(const SharedSlabs& slabs, const Noise2InverseOptions& options,
+                                               const HeldOut* heldOut) {
+    const Shape& shape = slabs->front().parts.shape();
+    const Index size = std::min(options.patchSize, std::max<Index>(std::min(shape[2], shape[3]) / 8 * 8, 8));
+    const Index count = options.batchSize;
+    const Index channels = 2 * options.neighbours + 1;
+    return [=, inputs = DataContainer<float>({count, channels, size, size}),
             targets = DataContainer<float>({count, 1, size, size}),
+            weights = DataContainer<float>({heldOut != nullptr ? count : 0, 1, size, size}),
             unturned = DataContainer<float>({count, size, size})](Index step) mutable {
-        parallelFor(options_.batchSize, [&](Range samples) {
+        parallelFor(options.batchSize, [&](Range samples) {
             for (Index sample = samples.begin; sample < samples.end; ++sample) {
-                Random random = Random(options_.seed).fork(step).fork(sample);
-                const SplitSlab& slab = (*slabs_)[random.below(std::ssize(*slabs_))];
-                const Slices slices(slab, normalization());
+                Random random = Random(options.seed).fork(step).fork(sample);
+                const Index chosen = random.below(std::ssize(*slabs));
+                const SplitSlab& slab = (*slabs)[chosen];
+                const Slices slices(slab, *options.normalization);
                 const Index target = random.below(slices.splits);
                 const Index z = slab.slices->begin + random.below(slab.slices->size());
                 const Index top = random.below(std::max<Index>(slices.height - size + 1, 1));
@@ -175,12 +180,20 @@ ml::BatchSource<float> Noise2Inverse::batches() const {
                     copyTurned(patch, size, turn, to);
                 };
                 copy(true, z, &targets[sample * size * size]);
-                for (Index c = 0; c < channels(); ++c)
-                    copy(false, z + up * (c - options_.neighbours), &inputs[(sample * channels() + c) * size * size]);
+                for (Index c = 0; c < channels; ++c)
+                    copy(false, z + up * (c - options.neighbours), &inputs[(sample * channels + c) * size * size]);
+                if (heldOut != nullptr) {
+                    heldOut->weigh({chosen, z, top, left}, size, patch);
+                    copyTurned(patch, size, turn, &weights[sample * size * size]);
+                }
             }
         });
-        return ml::Batch<float>{inputs, targets};
+        return heldOut != nullptr ? ml::Batch<float>{inputs, targets, weights} : ml::Batch<float>{inputs, targets};
     };
+}
+
+ml::BatchSource<float> Noise2Inverse::batches() const {
+    return trainingBatches(slabs_, options_, nullptr);
 }
 
 DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
@@ -196,7 +209,7 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
     const Range columns{0, input.shape(3)};
 
     const bool tiled = network.supportsTiles(input.shape());
-    Index tile = 256;
+    Index tile = tiled ? network.preferredTile(input.shape()) : 0;
     float* result = volume.data();
     for (const SplitSlab& slab : *slabs_) {
         const Slices slices(slab, normalization());

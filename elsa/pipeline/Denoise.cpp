@@ -1,83 +1,83 @@
 #include "elsa/pipeline/Denoise.h"
 
-#include "elsa/core/Progress.h"
 #include "elsa/core/detail/Files.h"
+#include "elsa/geometry/detail/Angles.h"
 #include "elsa/learned/detail/Recipe.h"
 #include "elsa/learned/detail/Splits.h"
 #include "elsa/ml/onnx/Onnx.h"
 #include "elsa/ml/training/detail/ModelFile.h"
 #include "elsa/pipeline/detail/DenoiserNotes.h"
 #include "elsa/pipeline/detail/Job.h"
+#include "elsa/pipeline/detail/Run.h"
+#include "elsa/pipeline/detail/Training.h"
+#include "elsa/preprocess/detail/Noise.h"
+
+#include <utility>
 
 namespace elsa {
 namespace {
 
 using namespace detail;
+using Array = DataContainer<float>;
+
+/// The network's tensors and its libraries' code.
+constexpr double networkBytes = 96 << 20;
 
 class Denoising {
 public:
-    Denoising(const Scan& scan, const DenoiseOptions& options, const OutputOptions* output)
-        : options_(options), overwrite_(options.overwrite || (output != nullptr && output->overwrite)),
-          job_(scan, options.scan, options.geometry, options.device, options.threads, output),
-          sampling_(defaultSampling(scan.shape()[1])),
-          model_(options.model.empty()
+    Denoising(const Scan& scan, const Request& request)
+        : request_(request), name_(scan.name()), job_(scan, request, true),
+          sampling_(defaultSampling(job_.sinograms().volume()[0])),
+          model_(request.model.empty()
                      ? defaultDenoiser(2 * sampling_.neighbours + 1,
-                                       {.device = options.device, .seed = options.seed, .precision = options.precision})
-                     : ml::openModel(options.model, {.device = options.device, .precision = options.precision})) {
-        if (options.steps && options.time)
+                                       {.device = request.device, .seed = request.seed, .precision = request.precision})
+                     : ml::openModel(request.model, {.device = request.device, .precision = request.precision})) {
+        if (request.steps && request.time)
             fail("give either --steps or --time, not both");
-        requireWithin("--steps", options.steps.value_or(1), 1, 1e9);
-        requireWithin("--time, in seconds,", options.time.value_or(1), 1e-3, 1e9);
-        if (!options.saveModel.empty())
-            job_.requireFree(options.saveModel, overwrite_);
-        if (output != nullptr && (sameFile(options.model, output->path) || sameFile(options.model, output->preview)))
-            fail<FileError>("{}: is the model itself; choose another name", options.model.string());
-        if (!options.model.empty())
+        requireWithin("--steps", request.steps.value_or(1), 1, 1e9);
+        requireWithin("--time, in seconds,", request.time.value_or(1), 1e-3, 1e9);
+        if (!request.model.empty())
             adoptModel();
-        splitting_.filter = options.filter.value_or(splitting_.filter);
-        sampling_.seed = options.seed;
-        requireViewsToSplit(job_.lines().shape()[0], splitting_.splits, scan.name());
+        splitting_.filter = request.filter.value_or(splitting_.filter);
+        sampling_.seed = request.seed;
+        requireViewsToSplit(job_.sinograms().cleaner().shape()[0], splitting_.splits, name_);
         job_.report().device = model_.device();
     }
 
-    DataContainer<float> run(Report* report) {
-        const Index atOnce = job_.slicesPerSlab(2, splitting_.splits + 2, 2 * sampling_.neighbours);
-        job_.start({{"method", std::string("noise2inverse")}, {"filter", toString(splitting_.filter)}});
+    Array run(Report* report) {
+        const double slice = 4.0 * job_.report().shape[1] * job_.report().shape[2];
+        job_.start({.sinograms = 1 + 1.0 / splitting_.splits,
+                    .slices = splitting_.splits + 2.0,
+                    .halo = sampling_.neighbours,
+                    .fixed = networkBytes + slice * (2 * sampling_.neighbours + 5)});
+        job_.resolved().filter = splitting_.filter;
+        if (trains() && !request_.time)
+            job_.resolved().steps = request_.steps.value_or(defaultSteps(elementCount(job_.report().shape)));
+        job_.open({{"method", std::string("noise2inverse")}, {"filter", toString(splitting_.filter)}});
 
-        const Range all = job_.rows();
-        std::vector<SplitSlab> sample;
-        if (trains() || !sampling_.normalization) {
-            sample = sampleOfVolume(atOnce);
-            const Noise2Inverse data(viewsOf(sample), sampling_);
-            sampling_.normalization = data.normalization();
-            if (trains())
-                train(data);
-        }
-        if (!options_.saveModel.empty())
+        Training training(model_, job_.resolved(), job_.journal());
+        if (!recallLessons())
+            learn(training);
+        job_.report().steps = training.steps();
+        judge();
+        // Before the model is applied, so that the training is not lost if that fails.
+        if (!request_.saveModel.empty())
             saveModel();
 
-        // If the sample is the whole volume, it need not be reconstructed again.
-        if (atOnce < all.size())
-            sample.clear();
-        Progress progress("denoising", all.size(), "slices");
-        for (Index first = all.begin; first < all.end; first += atOnce) {
-            const Range rows{first, std::min(first + atOnce, all.end)};
-            if (sample.empty())
-                apply(slab(rows), rows, progress);
-            else
-                apply(sample[0], rows, progress);
-        }
-        DataContainer<float> volume = job_.finish();
+        applyToSample();
+        job_.makeSlabs("denoising",
+                       [&](const SlabInput& input, Progress& progress) { return apply(split(input), progress); });
+        Array volume = job_.finish(training.curve());
         if (report != nullptr)
             *report = job_.report();
         return volume;
     }
 
 private:
-    bool trains() const { return options_.model.empty() || options_.steps || options_.time; }
+    bool trains() const { return request_.model.empty() || request_.steps || request_.time; }
 
     void adoptModel() {
-        const std::string name = options_.model.string();
+        const std::string name = request_.model.string();
         const std::vector<Shape> inputs = model_.inputShapes();
         if (inputs.size() != 1 || inputs[0].size() != 4 || inputs[0][1] % 2 == 0)
             fail<FileError>("{}: takes {}, expected a denoiser, which takes an odd number of adjacent slices", name,
@@ -89,109 +89,174 @@ private:
             return;
         }
         splitting_ = notes->splitting;
+        strength_ = notes->strength;
         sampling_.normalization = notes->normalizationFor(job_.report(), name);
-        if (options_.filter && options_.filter != splitting_.filter)
+        if (request_.filter && request_.filter != splitting_.filter)
             warn("{}: was trained with the filter {}, and now gets {}", name, toString(splitting_.filter),
-                 toString(*options_.filter));
+                 toString(*request_.filter));
     }
 
-    /// These rows, with the neighbours that the network needs.
-    SplitSlab slab(Range rows) {
-        const Range read{std::max<Index>(rows.begin - sampling_.neighbours, 0),
-                         std::min(rows.end + sampling_.neighbours, job_.lines().shape()[1])};
-        return {splitReconstructions(job_.projector(read.size()), job_.lines().read(read), splitting_),
-                Range{rows.begin - read.begin, rows.end - read.begin}};
+    SplitSlab split(const SlabInput& input) {
+        const Index first = input.slices.begin - input.computed.begin;
+        // In a half-acquisition, each set must go round the whole turn.
+        return {job_.sinograms().halfAcquisition()
+                    ? splitReconstructions(input.projector, input.lines, splitting_, 2 * pi)
+                    : splitReconstructions(input.projector, input.lines, splitting_),
+                Range{first, first + input.slices.size()}};
     }
 
-    /// The whole volume if it fits a slab, else thin slabs from all its heights.
-    std::vector<SplitSlab> sampleOfVolume(Index budget) {
-        const Range all = job_.rows();
+    /// The whole volume if it fits, else thin slabs from all its heights.
+    void takeSample() {
+        const Range all = job_.slices();
+        Index room = job_.slicesWithin(4 * Job::slabBytes);
+        if (const Journal* journal = job_.journal())
+            room = static_cast<Index>(journal->settle("sample", room));
         const Index halo = 2 * sampling_.neighbours;
-        const Index count = budget == all.size() ? 1 : std::clamp<Index>((budget + halo) / (halo + 2), 1, 16);
-        const Index thickness = std::max<Index>((budget + halo) / count - halo, 1);
+        const Index count = room == all.size() ? 1 : std::clamp<Index>((room + halo) / (halo + 2), 1, 16);
+        const Index thickness = std::max<Index>((room + halo) / count - halo, 1);
         std::vector<SplitSlab> slabs;
         for (Index i = 0; i < count; ++i) {
             const Index first = all.begin + (all.size() - thickness) * (2 * i + 1) / (2 * count);
-            slabs.push_back(slab({first, first + thickness}));
+            slabs.push_back(split(job_.read({first, first + thickness})));
         }
-        return slabs;
+        if (room < all.size())
+            assume("the denoiser is {} on {} slices from {} heights", trains() ? "trained" : "judged",
+                   count * thickness, count);
+        sample_ = std::make_shared<std::vector<SplitSlab>>(std::move(slabs));
     }
 
-    static std::vector<SplitSlab> viewsOf(const std::vector<SplitSlab>& slabs) {
+    static Normalization normalizationOf(const std::vector<SplitSlab>& slabs) {
         std::vector<SplitSlab> views;
         views.reserve(slabs.size());
         for (const SplitSlab& each : slabs)
             views.push_back({each.parts.reshaped(each.parts.descriptor()), each.slices});
-        return views;
+        return Noise2Inverse(std::move(views)).normalization();
     }
 
-    void train(const Noise2Inverse& data) {
-        const Index steps =
-            options_.time ? Index{1} << 30 : options_.steps.value_or(defaultSteps(elementCount(job_.report().shape)));
-        if (options_.time)
-            info("training for {}", formatDuration(*options_.time));
-        model_.compile(
-            ml::MeanSquaredError(),
-            defaultOptimizer(options_.time ? *options_.time * usualStepsPerSecond : steps, options_.model.empty()));
+    /// Settles the normalisation, the weights, the strength and the estimate of the gain.
+    void learn(Training& training) {
+        const Index middle = job_.sinograms().volume()[0] / 2;
+        if (!trains() && !sampling_.normalization) {
+            // From a slice that depends neither on the slice range nor on the budget.
+            std::vector<SplitSlab> one;
+            one.push_back(split(job_.read({middle, middle + 1})));
+            sampling_.normalization = normalizationOf(one);
+        }
+        if (!trains() && request_.output.report.empty())
+            return;
+        takeSample();
+        if (!sampling_.normalization)
+            sampling_.normalization = normalizationOf(*sample_);
+        if (trains() && !training.finished())
+            training.run(sample_, sampling_);
 
-        // The first step compiles, so the ones after it tell how long the rest will take.
-        constexpr Index timed = 10;
-        auto second = std::chrono::steady_clock::now();
-        const ml::BatchSource<float> batches = data.batches();
-        const auto source = [&](Index step) {
-            const auto now = std::chrono::steady_clock::now();
-            second = step == 1 ? now : second;
-            if (step == 1 + timed && !options_.time)
-                info("training for {} steps, which should take about {}", steps,
-                     formatDuration(std::chrono::duration<double>(now - second).count() / timed * steps));
-            return batches(step);
-        };
-        model_.fit(source, {.stepsPerEpoch = steps, .seconds = options_.time.value_or(0)});
-        job_.report().steps = model_.steps();
+        const Index z = job_.slices().begin + job_.slices().size() / 2;
+        SlabInput input = job_.read({z, z + 1});
+        input.lines = noiseLike(input.lines, job_.sinograms().cleaner().angles());
+        const Assessment found =
+            assess(model_, *sample_, sampling_, fbp(input.projector, input.lines, {splitting_.filter}),
+                   trains() ? std::clamp<Index>(150 * training.steps(), 1 << 16, 1 << 22) : 1 << 19,
+                   trains() ? std::nullopt : std::optional(strength_));
+        strength_ = found.strength;
+        job_.report().estimatedGain = found.gain;
+        if (const Journal* journal = job_.journal())
+            journal->put("lessons", encodeRecord({{"values", std::vector{sampling_.normalization->mean,
+                                                                         sampling_.normalization->spread,
+                                                                         found.strength, found.gain}}}));
     }
 
-    /// Before the model is applied, so that the training is not lost if that fails.
+    bool recallLessons() {
+        const auto record = job_.journal() != nullptr ? job_.journal()->get("lessons") : std::nullopt;
+        if (!record)
+            return false;
+        const std::vector<double> values = decodeRecord(*record).numbers("values");
+        sampling_.normalization = {values.at(0), values.at(1)};
+        strength_ = values.at(2);
+        job_.report().estimatedGain = values.at(3);
+        return true;
+    }
+
+    void judge() {
+        if (const auto photons = job_.sinograms().cleaner().photons(); photons && *photons < 85)
+            warn("{}: about {:.0f} photons reach a pixel, and below 100 the logarithm biases the values, which neither "
+                 "denoising nor its estimated gain accounts for; --bin lessens that",
+                 name_, *photons);
+        const auto gain = job_.report().estimatedGain;
+        if (gain && *gain < 1)
+            warn("{}: denoising does not help here: its estimated gain over FBP is {:.1f} dB; the scan has little "
+                 "noise, "
+                 "or the network needs more --steps",
+                 name_, *gain);
+        else if (gain)
+            info("estimated gain over FBP: {:.1f} dB", *gain);
+        if (strength_ < 1)
+            assume("only {:.0f}% of the network's change is applied, since more would cost more detail than noise",
+                   100 * strength_);
+    }
+
     void saveModel() {
         const Report& report = job_.report();
-        writeDenoiserNotes({*sampling_.normalization, splitting_, report.units, report.voxelSize}, model_.notes());
-        AtomicFile file(options_.saveModel, overwrite_);
+        writeDenoiserNotes({*sampling_.normalization, splitting_, report.units, report.voxelSize, strength_},
+                           model_.notes());
+        AtomicFile file(request_.saveModel, job_.destination().replacesExtras());
         file.append(ml::detail::encodeModel(model_.state(), false));
         file.commit();
     }
 
-    void apply(const SplitSlab& whole, Range rows, Progress& progress) {
-        const DataContainer<float>& parts = whole.parts;
-        for (Index row = rows.begin, z = whole.slices->begin; row < rows.end; ++row, ++z) {
-            if (job_.previewRow() == row) {
-                DataContainer<float> before({parts.shape(2), parts.shape(3)});
-                for (Index split = 0; split < parts.shape(0); ++split)
-                    before += parts.slice(split).slice(z);
-                job_.addToPreview(before * (1.0F / parts.shape(0)));
-            }
-            std::vector<SplitSlab> one;
-            one.push_back({parts.reshaped(parts.descriptor()), Range{z, z + 1}});
-            job_.deliver(Noise2Inverse(std::move(one), sampling_).apply(model_));
-            progress.advance();
-        }
+    /// If the sample is the whole volume, it need not be reconstructed again.
+    void applyToSample() {
+        const SharedSlabs sample = std::exchange(sample_, nullptr);
+        if (!sample || sample->front().slices->size() < job_.slices().size())
+            return;
+        const SplitSlab& whole = sample->front();
+        const Index shift = whole.slices->begin - job_.slices().begin;
+        Progress progress("denoising", job_.slices().size(), "slices");
+        for (const Range slices : job_.missingSlabs())
+            job_.deliver(slices, apply({whole.parts.reshaped(whole.parts.descriptor()),
+                                        Range{slices.begin + shift, slices.end + shift}},
+                                       progress));
     }
 
-    const DenoiseOptions& options_;
-    bool overwrite_;
+    SlabResult apply(const SplitSlab& slab, Progress& progress) {
+        const Array& parts = slab.parts;
+        const Shape shape{slab.slices->size(), parts.shape(2), parts.shape(3)};
+        SlabResult result{Array(shape), job_.destination().wantsPictures() ? Array(shape) : Array()};
+        for (Index i = 0, z = slab.slices->begin; i < shape[0]; ++i, ++z, progress.advance()) {
+            std::vector<SplitSlab> one;
+            one.push_back({parts.reshaped(parts.descriptor()), Range{z, z + 1}});
+            Array after = result.volume.slice(i);
+            after.assign(Noise2Inverse(std::move(one), sampling_).apply(model_).slice(0));
+            if (strength_ != 1)
+                (after *= static_cast<float>(strength_)) += meanOfSplits(parts, z) * static_cast<float>(1 - strength_);
+            if (!result.before.empty())
+                result.before.slice(i).assign(meanOfSplits(parts, z));
+        }
+        return result;
+    }
+
+    const Request& request_;
+    std::string name_;
     Job job_;
     Noise2InverseOptions sampling_;
     SplitOptions splitting_;
     ml::Model<float> model_;
+    double strength_ = 1;
+    SharedSlabs sample_;
 };
 
 } // namespace
 
-DataContainer<float> denoise(const Scan& scan, const DenoiseOptions& options, Report* report) {
-    return Denoising(scan, options, nullptr).run(report);
+Array detail::runDenoising(const Scan& scan, const Request& request, Report* report) {
+    return Denoising(scan, request).run(report);
+}
+
+Array denoise(const Scan& scan, const DenoiseOptions& options, Report* report) {
+    return runDenoising(scan, Request(options), report);
 }
 
 Report denoiseToFile(const Scan& scan, const OutputOptions& output, const DenoiseOptions& options) {
     Report report;
-    Denoising(scan, options, &output).run(&report);
+    runDenoising(scan, Request(options, requirePath(output)), &report);
     return report;
 }
 

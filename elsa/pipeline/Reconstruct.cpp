@@ -1,36 +1,46 @@
 #include "elsa/pipeline/Reconstruct.h"
 
-#include "elsa/core/Progress.h"
 #include "elsa/core/detail/Names.h"
 #include "elsa/pipeline/detail/Job.h"
-#include "elsa/projectors/Fbp.h"
+#include "elsa/pipeline/detail/Methods.h"
+#include "elsa/pipeline/detail/Run.h"
 
 namespace elsa {
 namespace {
 
 constexpr detail::Names<Method, 6> methods{"method", {"fbp", "sirt", "cgls", "tv", "learned", "pnp"}};
 
-DataContainer<float> run(const Scan& scan, const ReconstructOptions& options, const OutputOptions* output,
-                         Report* report) {
-    if (options.method != Method::Fbp)
-        detail::fail("--method {} is not available", toString(options.method));
-    detail::Job job(scan, options.scan, options.geometry, options.device, options.threads, output);
-    const Index atOnce = job.slicesPerSlab(2, 2, 0);
-    job.start({{"method", std::string("fbp")}, {"filter", toString(options.filter)}});
+} // namespace
 
-    Progress progress("reconstructing", job.rows().size(), "slices");
-    for (Index first = job.rows().begin; first < job.rows().end; first += atOnce) {
-        const Range rows{first, std::min(first + atOnce, job.rows().end)};
-        job.deliver(fbp(job.projector(rows.size()), job.lines().read(rows), {options.filter}));
-        progress.advance(rows.size());
+DataContainer<float> detail::runReconstruction(const Scan& scan, const Request& request, Report* report) {
+    Job job(scan, request, request.method == Method::Fbp);
+    Reconstructor method(request.reconstruction());
+    method.setUnits(job.report());
+    job.start({.sinograms = method.sinograms(),
+               .slices = method.slices(),
+               .whole = !method.slicewise(job.sinograms().geometry())});
+    if (request.method == Method::Tv && !request.weight) {
+        // The same slice whatever the slice range, so that a part of a volume equals that part of the whole.
+        Sinograms& sinograms = job.sinograms();
+        const Index middle = sinograms.volume()[0] / 2;
+        const Slab slab = sinograms.slab({middle, middle + 1}, job.report().device);
+        method.calibrate(slab.projector, sinograms.lines(sinograms.fetch(slab.rows), slab.rows));
     }
+    job.resolved().filter = request.reconstruction().filter;
+    if (method.notes().contains("weight"))
+        job.resolved().weight = method.notes().number("weight");
+    job.open(method.notes());
+
+    job.makeSlabs("reconstructing", [&](const SlabInput& slab, Progress& progress) {
+        SlabResult result{method(slab.projector, slab.lines)};
+        progress.advance(slab.slices.size());
+        return result;
+    });
     DataContainer<float> volume = job.finish();
     if (report != nullptr)
         *report = job.report();
     return volume;
 }
-
-} // namespace
 
 Method parseMethod(const std::string& name) {
     return methods.parse(name);
@@ -41,12 +51,12 @@ std::string toString(Method method) {
 }
 
 DataContainer<float> reconstruct(const Scan& scan, const ReconstructOptions& options, Report* report) {
-    return run(scan, options, nullptr, report);
+    return detail::runReconstruction(scan, detail::Request(options), report);
 }
 
 Report reconstructToFile(const Scan& scan, const OutputOptions& output, const ReconstructOptions& options) {
     Report report;
-    run(scan, options, &output, &report);
+    detail::runReconstruction(scan, detail::Request(options, detail::requirePath(output)), &report);
     return report;
 }
 

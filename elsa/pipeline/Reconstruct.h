@@ -4,7 +4,7 @@
 
 namespace elsa {
 
-/// From a raw scan to its volume (z, y, x), by filtered back-projection.
+/// From a raw scan to its volume (z, y, x), by default through filtered back-projection.
 DataContainer<float> reconstruct(const Scan& scan, const ReconstructOptions& options = {}, Report* report = nullptr);
 
 /// The same into a file, slab by slab.

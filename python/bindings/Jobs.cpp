@@ -1,84 +1,53 @@
+#include "elsa/pipeline/detail/Run.h"
 #include "python/bindings/ModelInUse.h"
 #include "python/bindings/Reading.h"
-
-#include <nanobind/typing.h>
 
 namespace elsa::python {
 namespace {
 
-using MaybePath = std::optional<Path>;
-using Number = std::optional<double>;
-using Anything = nb::any;
+using detail::Task;
 
-/// The keywords that `reconstruct` and `denoise` share, in `defineJob`'s order, and then a job's own.
-template <class Options, class... Own, class... Keywords>
-void defineJob(nb::module_& module, const char* name, const char* help, Options (*optionsOf)(const Text&, bool, Own...),
-               Array (*toMemory)(const Scan&, const Options&, Report*),
-               Report (*toFile)(const Scan&, const OutputOptions&, const Options&), const Keywords&... keywords) {
-    const auto run =
-        [=](const std::variant<Scan, Path>& source, const MaybePath& output, const MaybePath& preview, bool overwrite,
-            const Text& filter, const std::optional<std::variant<double, std::string>>& center, Number pixelSize,
-            std::optional<Index> size, const Text& input, Number whiteLevel, std::optional<Range> views,
-            std::optional<Range> slices, bool averageTurns, const Text& dataset, const Angles& angles, const Text& unit,
-            bool reverse, const Text& device, int threads, bool returnReport, Own... own) -> Anything {
-        const Path* path = std::get_if<Path>(&source);
-        if (path == nullptr && (dataset || angles || unit || reverse))
-            detail::fail("dataset, angles, angle_unit and reverse_angles are for a path; give them to read_scan");
-        if (preview && !output)
-            detail::fail("preview needs output too; write_picture shows a volume in memory");
-        const auto* word = center ? std::get_if<std::string>(&*center) : nullptr;
-        if (word != nullptr && *word != "auto")
-            detail::fail("center is a number or 'auto', got '{}'", *word);
+nb::object runJob(Task task, const std::variant<Scan, Path>& source, bool returnReport, const nb::kwargs& keywords) {
+    const detail::Arguments given = argumentsFrom(keywords, task);
+    const Path* path = std::get_if<Path>(&source);
+    for (const detail::Setting& setting : detail::settings())
+        if (const auto found = given.find(setting.name); path == nullptr &&
+                                                         setting.scope == detail::Setting::Scope::Reading &&
+                                                         found != given.end() && found->second[0] != "false")
+            detail::fail(
+                "dataset, flats, darks, angles, angle_unit and reverse_angles are for a path; give them to read_scan");
 
-        Options options = optionsOf(filter, overwrite, own...);
-        options.scan = {inputKind(input), whiteLevel, views, slices, averageTurns};
-        options.geometry = {center && !word ? Number(std::get<double>(*center)) : std::nullopt, pixelSize, size};
-        options.device = device.value_or("auto");
-        options.threads = threads;
-        Report report;
-        Array volume;
-        {
-            const nb::gil_scoped_release unlocked;
-            const Scan scan =
-                path ? readScan(*path, readOptions(dataset, angles, unit, reverse)) : std::get<Scan>(source);
-            if (output)
-                report = toFile(scan, {*output, preview.value_or(""), overwrite}, options);
-            else
-                volume = toMemory(scan, options, &report);
-        }
-        if (!output && !returnReport)
-            return nb::borrow<Anything>(fromArray(std::move(volume)));
-        nb::object facts = nb::module_::import_("json").attr("loads")(toJson(report));
-        return nb::borrow<Anything>(output ? facts : nb::make_tuple(fromArray(std::move(volume)), facts));
-    };
-    const auto none = nb::none();
+    detail::Request request(task);
+    Report report;
+    Array volume;
+    {
+        const nb::gil_scoped_release unlocked;
+        applyArguments(given, task, request);
+        volume =
+            detail::run(path != nullptr ? readScan(*path, request.reading) : std::get<Scan>(source), request, &report);
+    }
+    const bool toFile = !request.output.path.empty();
+    if (!toFile && !returnReport)
+        return fromArray(std::move(volume));
+    nb::object facts = nb::module_::import_("json").attr("loads")(toJson(report));
+    return toFile ? facts : nb::make_tuple(fromArray(std::move(volume)), facts);
+}
+
+void defineJob(nb::module_& module, const char* name, Task task, const std::string& help) {
     module.def(
-        name, run, "scan"_a, nb::kw_only(), "output"_a = none, "preview"_a = none, "overwrite"_a = false,
-        "filter"_a = none, "center"_a = none, "pixel_size"_a = none, "size"_a = none, "input"_a = none,
-        "white_level"_a = none, "view_range"_a = none, "slice_range"_a = none, "average_turns"_a = false,
-        ELSA_READING_KEYWORDS, "device"_a = none, "threads"_a = 0, "return_report"_a = false, keywords...,
-        (help + std::string("\n\n`scan` is a Scan or a path, and the keywords are the command's flags. It returns the "
-                            "volume (z, y, x), or with `return_report` the volume and a dict of what was found. "
-                            "With `output` it streams to that file, and returns the dict alone."))
+        name,
+        [task](const std::variant<Scan, Path>& source, bool returnReport, const nb::kwargs& keywords) {
+            return runJob(task, source, returnReport, keywords);
+        },
+        "scan"_a, nb::kw_only(), "return_report"_a = false, "keywords"_a,
+        nb::sig(detail::format(
+                    "def {}(scan: Scan | str | os.PathLike[str], *, return_report: bool = False, {}) -> typing.Any",
+                    name, keywordsOf(task))
+                    .c_str()),
+        (help + "\n\n`scan` is a Scan or a path, and the keywords are the command's flags; `tilt` is in radians. It "
+                "returns the volume (z, y, x), or with `return_report` the volume and a dict of what was found. With "
+                "`output` it streams to that file, and returns the dict alone.")
             .c_str());
-}
-
-ReconstructOptions reconstructOptions(const Text& filter, bool /*overwrite*/, const std::string& method,
-                                      std::uint64_t /*seed*/) {
-    return {.method = parseMethod(method), .filter = parseFilter(filter.value_or("ramp"))};
-}
-
-DenoiseOptions denoiseOptions(const Text& filter, bool overwrite, std::optional<Index> steps, Number time,
-                              const MaybePath& model, const MaybePath& saveModel, std::uint64_t seed,
-                              const std::string& precision) {
-    return {steps,
-            time,
-            model.value_or(""),
-            saveModel.value_or(""),
-            overwrite,
-            seed,
-            filter ? std::optional(parseFilter(*filter)) : std::nullopt,
-            ml::parsePrecision(precision)};
 }
 
 void bindNoise2Inverse(nb::module_& module) {
@@ -120,12 +89,9 @@ void bindNoise2Inverse(nb::module_& module) {
 } // namespace
 
 void bindJobs(nb::module_& module) {
-    const auto none = nb::none();
-    defineJob(module, "reconstruct", "From a raw scan to its volume.", reconstructOptions, reconstruct,
-              reconstructToFile, "method"_a = "fbp", "seed"_a = 0);
-    defineJob(module, "denoise", "Reconstructs a raw scan, and denoises it with a network trained on that scan alone.",
-              denoiseOptions, denoise, denoiseToFile, "steps"_a = none, "time"_a = none, "model"_a = none,
-              "save_model"_a = none, "seed"_a = 0, "precision"_a = "float32");
+    defineJob(module, "reconstruct", Task::Reconstruct, "From a raw scan to its volume.");
+    defineJob(module, "denoise", Task::Denoise,
+              "Reconstructs a raw scan, and denoises it with a network trained on that scan alone.");
     bindNoise2Inverse(module);
 }
 

@@ -1,26 +1,20 @@
 #pragma once
 
-// The keywords that say how to read a scan, which several functions take.
+// The command's flags as keywords.
 
 #include "elsa/core/detail/Text.h"
+#include "elsa/pipeline/detail/Settings.h"
 #include "python/bindings/Casters.h"
-
-#define ELSA_READING_KEYWORDS                                                                                          \
-    "dataset"_a = nb::none(), "angles"_a = nb::none(), "angle_unit"_a = nb::none(), "reverse_angles"_a = false
 
 namespace elsa::python {
 
 using Text = std::optional<std::string>;
-using Angles = std::optional<std::variant<Path, std::pair<double, double>>>;
 
-inline ReadOptions readOptions(const Text& dataset, const Angles& angles, const Text& unit, bool reverse) {
-    ReadOptions options{dataset.value_or(""), {}, unit ? std::optional(parseAngleUnit(*unit)) : std::nullopt, reverse};
-    if (const auto* ends = angles ? std::get_if<1>(&*angles) : nullptr)
-        options.angles = detail::format("{}:{}", ends->first, ends->second);
-    else if (angles)
-        options.angles = std::get<Path>(*angles).string();
-    return options;
-}
+/// Raises `TypeError` for a keyword that the task lacks, or a value of another type. None is as if it were not given.
+detail::Arguments argumentsFrom(const nb::kwargs& keywords, detail::Task task);
+
+/// "center: float | str | None = None, ...", for a signature.
+std::string keywordsOf(detail::Task task);
 
 inline std::optional<InputKind> inputKind(const Text& name) {
     return name ? std::optional(parseInputKind(*name)) : std::nullopt;

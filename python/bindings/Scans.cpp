@@ -7,10 +7,14 @@ namespace {
 
 using detail::format;
 using MaybeArray = std::optional<Array>;
+using Number = std::optional<double>;
 
 void bindScan(nb::module_& module) {
     nb::class_<Frames>(module, "Frames", "Detector frames (frame, row, column), which are read when asked.")
         .def_prop_ro("shape", [](const Frames& self) { return ShapeTuple{self.shape()}; })
+        .def_prop_ro(
+            "block", [](const Frames& self) { return std::pair{self.storage().frames, self.storage().rows}; },
+            "The frames and rows that are decompressed together.")
         .def("__len__", &Frames::count)
         .def(
             "read",
@@ -27,16 +31,20 @@ void bindScan(nb::module_& module) {
         .def(
             "__init__",
             [](Scan* self, const Array& projections, const Doubles& angles, const MaybeArray& flats,
-               const MaybeArray& darks, std::optional<double> pixelSize) {
+               const MaybeArray& darks, Number pixelSize, Number sourceOrigin, Number sourceDetector, Number centerRow,
+               Number whiteLevel) {
                 const auto frames = [](const MaybeArray& array) {
                     if (array && array->rank() == 2)
                         return Frames(array->reshaped({1, array->shape(0), array->shape(1)}));
                     return array ? Frames(*array) : Frames();
                 };
-                new (self) Scan(projections, angles, {frames(flats), frames(darks), pixelSize});
+                new (self) Scan(
+                    projections, angles,
+                    {frames(flats), frames(darks), pixelSize, {}, sourceOrigin, sourceDetector, centerRow, whiteLevel});
             },
             "projections"_a, "angles"_a, nb::kw_only(), "flats"_a = nb::none(), "darks"_a = nb::none(),
-            "pixel_size"_a = nb::none())
+            "pixel_size"_a = nb::none(), "source_origin"_a = nb::none(), "source_detector"_a = nb::none(),
+            "center_row"_a = nb::none(), "white_level"_a = nb::none())
         .def_prop_ro(
             "shape", [](const Scan& self) { return ShapeTuple{self.shape()}; }, "(view, row, column)")
         .def_prop_ro(
@@ -45,15 +53,27 @@ void bindScan(nb::module_& module) {
         .def_prop_ro("flats", &Scan::flats)
         .def_prop_ro("darks", &Scan::darks)
         .def_prop_ro("pixel_size", &Scan::pixelSize)
+        .def_prop_ro("source_origin", [](const Scan& self) { return self.parts().sourceOrigin; })
+        .def_prop_ro("source_detector", [](const Scan& self) { return self.parts().sourceDetector; })
+        .def_prop_ro("center_row", [](const Scan& self) { return self.parts().centerRow; })
+        .def_prop_ro("white_level", [](const Scan& self) { return self.parts().whiteLevel; })
+        .def_prop_ro("files", [](const Scan& self) { return self.parts().files; })
+        .def_prop_ro("assumptions", [](const Scan& self) { return self.parts().assumptions; })
+        .def_prop_ro("warnings", [](const Scan& self) { return self.parts().warnings; })
         .def("__repr__", [](const Scan& self) { return "Scan\n" + describe(self).text; });
 
     module.def(
         "read_scan",
-        [](const Path& path, const Text& dataset, const Angles& angles, const Text& unit, bool reverse) {
-            return readScan(path, readOptions(dataset, angles, unit, reverse));
+        [](const Path& path, const nb::kwargs& keywords) {
+            detail::Request request(detail::Task::Info);
+            applyArguments(argumentsFrom(keywords, request.task), request.task, request);
+            const nb::gil_scoped_release unlocked;
+            return readScan(path, request.reading);
         },
-        "path"_a, nb::kw_only(), ELSA_READING_KEYWORDS, Unlocked(),
-        "Opens a Data Exchange file. Its frames are read when they are needed.\n\n"
+        "path"_a, "keywords"_a,
+        nb::sig(format("def read_scan(path: str | os.PathLike[str], *, {}) -> Scan", keywordsOf(detail::Task::Info))
+                    .c_str()),
+        "Opens a scan in any layout that the command reads. Its frames are read when they are needed.\n\n"
         "`angles` replaces the file's own: a text file, or (first, last) with both ends included.");
     module.def("write_scan", writeScan, "path"_a, "scan"_a, nb::kw_only(), "overwrite"_a = false, Unlocked(),
                "Writes a Data Exchange file.");
@@ -78,14 +98,28 @@ void bindSimulation(nb::module_& module) {
 void bindSteps(nb::module_& module) {
     module.def(
         "line_integrals",
-        [](const Scan& scan, const Text& input, std::optional<double> whiteLevel, std::optional<Range> views) {
-            LineIntegrals lines(scan, {inputKind(input), whiteLevel, views});
+        [](const Scan& scan, const Text& input, Number whiteLevel, std::optional<Range> views,
+           const std::variant<std::string, Range>& air, bool rings, bool zingers, Number paganin, Number energy,
+           Number distance, Index bin) {
+            const auto* word = std::get_if<std::string>(&air);
+            if (word != nullptr && *word != "auto" && *word != "off")
+                detail::fail("air is 'auto', 'off' or a range of columns, got '{}'", *word);
+            const CleaningOptions cleaning{word == nullptr || *word == "auto",
+                                           word != nullptr ? std::nullopt : std::optional(std::get<Range>(air)),
+                                           rings,
+                                           zingers,
+                                           paganin,
+                                           energy,
+                                           distance};
+            LineIntegrals lines(scan, {inputKind(input), whiteLevel, views, cleaning, bin});
             Array values = lines.read();
             lines.reportRepairs();
             return values;
         },
         "scan"_a, nb::kw_only(), "input"_a = nb::none(), "white_level"_a = nb::none(), "view_range"_a = nb::none(),
-        Unlocked(), "The scan after flat and dark correction and the logarithm. It is finite everywhere.");
+        "air"_a = "off", "rings"_a = false, "zingers"_a = false, "paganin"_a = nb::none(), "energy"_a = nb::none(),
+        "propagation_distance"_a = nb::none(), "bin"_a = 1, Unlocked(),
+        "The scan after flat and dark correction and the logarithm. It is finite everywhere.");
     module.def(
         "find_center",
         [](const Array& lines, const Doubles& angles) {

@@ -116,13 +116,14 @@ TEST_CASE_FIXTURE(Shell, "command: a bad scan gets status 2 and one line that na
     checkFile("some text", "b.h5: is not an HDF5 file");
     checkFile(good.substr(0, good.size() / 2), "truncated");
 
-    const auto checkScan = [&](const std::string& name, const std::optional<Array>& values, const char* cause) {
+    const auto checkScan = [&](const std::string& name, const std::optional<Array>& values, const char* cause,
+                               const std::string& flags = {}) {
         Datasets datasets = smallScan();
         datasets["/exchange/" + name].values = values.value_or(Array());
         if (!values)
             datasets.erase("/exchange/" + name);
         writeHdf5(folder / "b.h5", datasets);
-        checkRefused("denoise b.h5 -o v.tif", cause);
+        checkRefused("denoise b.h5 -o v.tif " + flags, cause);
     };
     checkScan("data", {}, "has no dataset /exchange/data");
     checkScan("data", Array({24}), "expected (frame, row, column)");
@@ -130,7 +131,7 @@ TEST_CASE_FIXTURE(Shell, "command: a bad scan gets status 2 and one line that na
     checkScan("theta", Array({24}).fill(NAN), "view 0 is NaN");
     checkScan("theta", random({23}), "has 23 angles for 24 views");
     checkScan("data_white", Array({2, 3, 31}), "the flats have the shape (2, 3, 31)");
-    checkScan("data_white", {}, "no flats");
+    checkScan("data_white", {}, "no flats", "--air off");
     checkScan("data_white", Array({2, 3, 32}), "no brighter than the dark");
     checkScan("data", Array({24, 3, 32}).fill(NAN), "not finite");
     checkRefused("denoise s.h5 -o v.tif --view-range 0:7 --angles 0:600 --angle-unit deg", "too few to split");

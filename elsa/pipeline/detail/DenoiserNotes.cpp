@@ -27,6 +27,7 @@ void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes) {
     notes.set("denoise.filter", toString(denoiser.splitting.filter));
     notes.set("denoise.units", denoiser.units);
     notes.set("denoise.voxel_size", denoiser.voxelSize);
+    notes.set("denoise.strength", denoiser.strength);
 }
 
 std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const std::string& name) {
@@ -39,7 +40,8 @@ std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const st
         return DenoiserNotes{{within("denoise.mean", -1e30), within("denoise.spread", 1e-30)},
                              {notes.integer("denoise.splits"), parseFilter(notes.text("denoise.filter"))},
                              notes.text("denoise.units"),
-                             within("denoise.voxel_size", 1e-12)};
+                             within("denoise.voxel_size", 1e-12),
+                             notes.contains("denoise.strength") ? within("denoise.strength", 0) : 1};
     } catch (const InputError& error) {
         fail<FileError>("{}: its notes on denoising are damaged: {}", name, error.what());
     }

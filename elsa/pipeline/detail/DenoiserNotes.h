@@ -14,6 +14,8 @@ struct DenoiserNotes {
     SplitOptions splitting;
     std::string units;
     double voxelSize = 1;
+    /// The share of the network's change that is applied. Files that lack it mean 1.
+    double strength = 1;
 };
 
 void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes);

@@ -1,160 +1,336 @@
 #include "elsa/pipeline/detail/Job.h"
 
+#include "elsa/core/Interrupt.h"
 #include "elsa/core/Version.h"
+#include "elsa/core/detail/AvailableMemory.h"
 #include "elsa/core/detail/Files.h"
 #include "elsa/core/detail/Memory.h"
-#include "elsa/geometry/detail/Angles.h"
 #include "elsa/io/Picture.h"
-#include "elsa/preprocess/Center.h"
+#include "elsa/pipeline/detail/Run.h"
 #include "elsa/projectors/detail/DeviceRays.h"
+#include "elsa/projectors/detail/Fft.h"
+
+#include <malloc.h>
 
 #include <algorithm>
 #include <cmath>
+#include <future>
+#include <utility>
 
 namespace elsa::detail {
 namespace {
 
-void checkAngles(const std::vector<double>& angles, bool averageTurns, const std::string& name) {
-    const double seen = arcOf(angles, pi).length;
-    if (seen < 1e-6)
-        fail("{}: all its views look the same way, expected angles over half a turn; give them with --angles", name);
-    if (!averageTurns && repeatsTurns(angles))
-        fail("{}: it turns several times over the same angles, as a time series does; choose one turn with "
-             "--view-range, or combine them with --average-turns",
-             name);
-    if (pi - seen > std::max(pi / 18, 4 * pi / angles.size()))
-        warn("{}: the views cover {:.3g} of 180 degrees, so edges in the missing directions are lost; if the scan "
-             "covers more, check --angle-unit",
-             name, seen * 180 / pi);
+namespace fs = std::filesystem;
+
+/// The program itself, its libraries' tables and its stacks.
+constexpr double programBytes = 40 << 20;
+/// The CPU's back-projections work on so many slices at once.
+constexpr Index lanes = 8;
+
+std::vector<fs::path> inputsOf(const Scan& scan, const Request& request) {
+    std::vector<fs::path> files = scan.parts().files;
+    files.push_back(scan.path());
+    // A config may be saved over the one that it came from.
+    if (!sameFile(request.config, request.output.saveConfig))
+        files.push_back(request.config);
+    return files;
+}
+
+/// What FBP holds beside its input and its output.
+double workspaceOf(const Projector& projector) {
+    const auto* beam = std::get_if<ParallelBeam>(&projector.geometry());
+    if (beam == nullptr)
+        return feldkampWorkspace(projector);
+    const auto size = static_cast<double>(projector.domain().shape().back());
+    const double reach = size / std::sqrt(2) + std::max(beam->center(), beam->columns() - beam->center());
+    const double waves = Fft::quickLength(static_cast<Index>(2 * reach) + 4) / 2.0;
+    return 8.0 * lanes *
+           (beam->views() * waves + size * Fft::quickLength(1.5 * size + 1) / 2 + 32 * size * threadCount());
+}
+
+std::uint64_t checksumOf(const Frames& frames, std::uint64_t sum) {
+    for (Index frame = 0; frame < frames.count(); ++frame) {
+        const DataContainer<float> values = frames.read({frame, frame + 1}, {0, frames.shape()[1]});
+        sum = checksum(asBytes(values.data(), values.size()), sum);
+    }
+    return sum;
+}
+
+/// Of their sizes and times, since reading them could take an hour.
+std::uint64_t checksumOf(const std::vector<fs::path>& files) {
+    std::uint64_t sum = 0;
+    std::error_code error;
+    for (const fs::path& file : files)
+        sum = checksum(
+            format("{} {}", fs::file_size(file, error), fs::last_write_time(file, error).time_since_epoch().count()),
+            sum);
+    return sum;
+}
+
+/// On one thread of its own. An interrupt that it notices is passed on to the caller's thread.
+template <class F>
+auto inBackground(F work) {
+    return std::async(std::launch::async, [work = std::move(work)]() mutable {
+        const ThreadLimit one(1);
+        try {
+            return work();
+        } catch (const Interrupted&) {
+            requestInterrupt();
+            throw;
+        }
+    });
+}
+
+template <class T>
+T await(std::future<T>& future) {
+    future.wait();
+    throwIfInterrupted();
+    return future.get();
 }
 
 } // namespace
 
-Job::Job(const Scan& scan, const ScanOptions& reading, const GeometryOptions& geometry, const std::string& device,
-         int threads, const OutputOptions* output)
-    : threads_(threads), device_(projectorDevice(device)), output_(output), name_(scan.name()), taken_{scan.path()},
-      lines_(scan, {reading.input, reading.whiteLevel, reading.viewRange}),
-      rows_(reading.sliceRange.value_or(Range{0, scan.shape()[1]})), center_(geometry.center) {
-    const Index columns = scan.shape()[2];
-    rows_.end = rows_.end == toEnd ? scan.shape()[1] : rows_.end;
-    if (rows_.begin < 0 || rows_.begin >= rows_.end || rows_.end > scan.shape()[1])
-        fail("{}: --slice-range {}:{} must choose some of its {} slices", name_, rows_.begin, rows_.end,
-             scan.shape()[1]);
-    if (center_)
-        requireWithin(name_ + ": --center, the detector column of the axis,", *center_, 0, columns - 1);
-    const auto size = static_cast<Index>(requireWithin("--size", geometry.size.value_or(columns), 1, maxLength));
-    const auto pixelSize = geometry.pixelSize ? geometry.pixelSize : scan.pixelSize();
-    report_ = {.shape = {rows_.size(), size, size},
-               .units = pixelSize ? "1/mm" : "1/pixel",
-               .voxelSize = requireWithin("--pixel-size", pixelSize.value_or(1), 1e-12, 1e12),
+const OutputOptions& requirePath(const OutputOptions& output) {
+    if (output.path.empty())
+        fail<FileError>("the name of the file to write is empty");
+    return output;
+}
+
+Job::Job(const Scan& scan, const Request& request, bool filtered)
+    : threads_(request.threads), scan_(scan), request_(request), resolved_(request),
+      device_(projectorDevice(request.device)), sinograms_(scan, request, filtered),
+      slices_(request.scan.sliceRange.value_or(Range{0, toEnd})), destination_(request, inputsOf(scan, request)) {
+    const Index count = sinograms_.volume()[0];
+    slices_.end = slices_.end == toEnd ? count : slices_.end;
+    if (slices_.begin < 0 || slices_.begin >= slices_.end || slices_.end > count)
+        fail("{}: --slice-range {}:{} must choose some of its {} slices", scan.name(), slices_.begin, slices_.end,
+             count);
+    requireWithin("--memory, in bytes,", request.memory.value_or(1), 1, 1e18);
+    report_ = {.shape = {slices_.size(), sinograms_.volume()[1], sinograms_.volume()[2]},
+               .units = sinograms_.inMillimetres() ? "1/mm" : "1/pixel",
+               .voxelSize = sinograms_.voxelSize(),
                .device = device_};
-    checkAngles(lines_.angles(), reading.averageTurns, name_);
-
-    if (output_ == nullptr)
-        return;
-    requireFree(output_->path, output_->overwrite);
-    VolumeWriter::check(output_->path, report_.shape, output_->overwrite);
-    if (!output_->preview.empty() && lowerCase(output_->preview.extension().string()) != ".png")
-        fail<FileError>("{}: the name of --preview must end in .png", output_->preview.string());
-    if (!output_->preview.empty())
-        requireFree(output_->preview, output_->overwrite);
 }
 
-void Job::requireFree(const std::filesystem::path& path, bool overwrite) {
-    if (std::ranges::any_of(taken_, [&](const auto& other) { return sameFile(path, other); }))
-        fail<FileError>("{}: is {}; choose another name", path.string(),
-                        sameFile(path, taken_[0]) ? "the scan itself" : "named for two outputs");
-    const AtomicFile probe(path, overwrite);
-    taken_.push_back(path);
+Journal::Identity Job::identity() const {
+    const ScanParts& parts = scan_.parts();
+    std::uint64_t sum = checksum(asBytes(scan_.angles().data(), scan_.angles().size()), checksumOf(parts.files));
+    for (const Frames* frames : {&scan_.projections(), &parts.flats, &parts.darks})
+        sum = parts.files.empty() ? checksumOf(*frames, sum) : checksum(toString(frames->shape()), sum);
+    Journal::Identity identity{{"the command", request_.task == Task::Denoise ? "denoise" : "reconstruct"},
+                               {"the version of elsa", version()},
+                               {"the scan", format("{} {}", sum, parts.pixelSize.value_or(0))},
+                               {"the wish for a --preview or a --report", format("{}", destination_.wantsPictures())}};
+    if (!request_.model.empty() && !sameFile(request_.model, request_.saveModel))
+        identity["the model"] = std::to_string(checksumOf({request_.model}));
+    for (const auto& [name, texts] : argumentsOf(request_))
+        for (const std::string& text : texts)
+            identity["--" + name] += text;
+    return identity;
 }
 
-Index Job::slicesPerSlab(double sinograms, double slices, Index extra) const {
+Range Job::withHalo(Range slices) const {
+    const Index count = sinograms_.volume()[0];
+    return Range{std::max<Index>(slices.begin - demand_.halo, 0), std::min(slices.end + demand_.halo, count)};
+}
+
+double Job::bytesFor(Index thickness, bool overlapped) const {
     const double slice = 4.0 * report_.shape[1] * report_.shape[2];
-    const double sinogram = 4.0 * lines_.shape()[0] * lines_.shape()[2];
-    const double each = sinograms * sinogram + slices * slice;
-    const auto count = static_cast<Index>(std::clamp<double>(slabBytes / each - extra, 1, rows_.size()));
-    const double held = std::min(count + extra, lines_.shape()[1]) * each;
-    requireMemory(held + (output_ != nullptr ? 0 : slice * rows_.size()),
-                  format("{}: a volume of {}", name_, toString(report_.shape)),
-                  output_ != nullptr ? "make it smaller with --size" : "write it to a file, or choose a slice range");
-    return count;
-}
-
-void Job::findAxis() {
-    // The same rows whatever the slice range, so that a part of a volume equals that part of the whole.
-    const Shape shape = lines_.shape();
-    const Index wanted = std::clamp<Index>(slabBytes / 4 / shape[0] / shape[2], 1, 32);
-    const Index step = ceilDiv(shape[1], wanted);
-    const DataContainer<float> sample = lines_.read({(step - 1) / 2, shape[1]}, step);
-    lines_.requireSignal();
-    const CenterEstimate found = findCenter(sample, lines_.angles());
-    center_ = std::round(found.center * 100) / 100;
-    if (std::isinf(found.uncertainty))
-        warn("{}: the rotation axis was not found, so the detector's middle is used; give it with --center", name_);
-    else if (found.uncertainty > 0.5)
-        warn("{}: the rotation axis at column {:.2f} is uncertain by about {:.1f}; if edges look doubled, give it with "
-             "--center",
-             name_, *center_, found.uncertainty);
-    else
-        info("rotation axis at column {:.2f}", *center_);
-}
-
-void Job::start(ml::Config notes) {
-    if (!center_)
-        findAxis();
-    report_.center = *center_;
-    if (output_ == nullptr) {
-        volume_ = DataContainer<float>({report_.shape, std::vector(3, report_.voxelSize)});
-        return;
+    double most = 0;
+    // In a cone beam, the slabs furthest from the source's plane read the most rows.
+    const Index spare = slices_.size() - thickness;
+    for (Index eighth = 0; eighth <= 8; ++eighth) {
+        const Index first = slices_.begin + spare * eighth / 8;
+        const Range computed = withHalo({first, first + thickness});
+        const Slab slab = sinograms_.slab(computed, device_);
+        const Sinograms::Bytes rows = sinograms_.bytes(slab.rows);
+        const double working =
+            demand_.sinograms * rows.lines + demand_.slices * slice * computed.size() + workspaceOf(slab.projector);
+        const double results =
+            slice * thickness * (destination_.wantsPictures() && request_.task == Task::Denoise ? 2 : 1);
+        most = std::max(most, std::max(rows.peak, working) + (overlapped ? rows.raw + results : 0));
     }
+    return programBytes + demand_.fixed + sinograms_.cleaner().standingBytes() + 1.05 * most + 2 * slice;
+}
+
+Index Job::thickestWithin(double bytes, bool overlapped) const {
+    Range between{0, slices_.size() + 1};
+    while (between.size() > 1) {
+        const Index middle = between.begin + between.size() / 2;
+        (bytesFor(middle, overlapped) <= bytes ? between.begin : between.end) = middle;
+    }
+    return between.begin;
+}
+
+Index Job::slicesWithin(double limit) const {
+    return std::max<Index>(thickestWithin(std::min(budget_, bytesFor(1, false) + limit), false), 1);
+}
+
+void Job::plan() {
+    const std::string job = format("{}: a volume of {}", scan_.name(), toString(report_.shape));
+    const Index thinnest = demand_.whole ? slices_.size() : 1;
+    const double available = availableMemory() - (destination_.toFile() ? 0 : 4.0 * elementCount(report_.shape));
+    const double least = std::max(bytesFor(thinnest, false), programBytes + sinograms_.surveyBytes());
+    const char* remedy = demand_.whole ? "this method needs all slices at once, so try --slice-range or --bin"
+                                       : "make it smaller with --size or --bin";
+    if (request_.memory && least > *request_.memory)
+        fail("{} needs {} of memory, and --memory allows {}; raise that, or {}", job, formatBytes(least),
+             formatBytes(*request_.memory), remedy);
+    requireMemory(least, job, remedy);
+    budget_ = std::max(request_.memory ? std::min(*request_.memory, 0.9 * available) : available / 2, least);
+
+    // Reading and writing overlap with the work, unless that leaves too little room for the work itself.
+    overlapped_ = thickestWithin(budget_, true) >= std::min(lanes, thickestWithin(budget_, false));
+    thickness_ = std::max(thickestWithin(budget_, overlapped_), thinnest);
+    const bool cone = std::holds_alternative<ConeBeam>(sinograms_.geometry());
+    const Index enough = thickestWithin(bytesFor(1, false) + slabBytes * (cone ? 16 : 1), false);
+    thickness_ = std::min(thickness_, std::max({enough, thinnest, slabBytes < 1 << 24 ? 1 : 4 * lanes}));
+    if (const Index computed = thickness_ + 2 * demand_.halo; thickness_ < slices_.size() && computed > lanes)
+        thickness_ = std::max<Index>(computed / lanes * lanes - 2 * demand_.halo, 1);
+}
+
+void Job::start(const Demand& demand) {
+    demand_ = demand;
+    const double onDisk = destination_.requireRoom(report_.shape);
+    plan();
+    if (destination_.toFile())
+        journal_ = destination_.openJournal(identity());
+    sinograms_.cleaner().survey(destination_.folder(), onDisk);
+    sinograms_.resolve(journal_);
+
+    // The axis decides the field, and with it all sizes.
+    resolved_.geometry = sinograms_.options();
+    resolved_.scan.input = report_.input = sinograms_.cleaner().input();
+    report_.center = *resolved_.geometry.center;
+    report_.tilt = *resolved_.geometry.tilt;
+    report_.shape = {slices_.size(), sinograms_.volume()[1], sinograms_.volume()[2]};
+    destination_.requireRoom(report_.shape);
+    plan();
+    debug("slabs of {} slices take about {} of the {} allowed", thickness_,
+          formatBytes(bytesFor(thickness_, overlapped_)), formatBytes(budget_));
+}
+
+void Job::open(ml::Config notes) {
     notes.set("software", format("elsa {}", version()));
     notes.set("center", report_.center);
     notes.set("units", report_.units);
     notes.set("voxel_size", report_.voxelSize);
-    notes.set("first_slice", rows_.begin);
-    const bool inMillimetres = report_.units == "1/mm";
-    writer_.emplace(
-        output_->path, report_.shape,
-        VolumeFileOptions{output_->overwrite, inMillimetres ? std::optional(report_.voxelSize) : std::nullopt, notes});
+    notes.set("first_slice", slices_.begin);
+    for (const auto& [name, texts] : argumentsOf(resolved_))
+        notes.set("options." + name,
+                  texts.size() == 1 ? texts[0] : format("{} and {} more", texts[0], texts.size() - 1));
+    const std::pair spacing{sinograms_.sliceSpacing(), report_.voxelSize};
+    destination_.open({.shape = report_.shape,
+                       .spacing = sinograms_.inMillimetres() ? std::optional(spacing) : std::nullopt,
+                       .notes = notes,
+                       .firstSlice = slices_.begin},
+                      {spacing.first, spacing.second, spacing.second});
+    report_.resumedSlices = slices_.size();
+    for (const Range gap : destination_.missing())
+        report_.resumedSlices -= gap.size();
+    if (report_.resumedSlices > 0)
+        info("resuming with {} of {} slices done", report_.resumedSlices, slices_.size());
 }
 
-Projector Job::projector(Index slices) const {
-    return {ParallelBeam(lines_.angles(), lines_.shape()[2], {report_.voxelSize, center_}),
-            {slices, report_.shape[1], report_.shape[2]},
-            {.device = device_}};
+Cleaner::Raw Job::fetch(Range slices) const {
+    return sinograms_.fetch(sinograms_.slab(withHalo(slices), device_).rows);
 }
 
-std::optional<Index> Job::previewRow() const {
-    if (output_ == nullptr || output_->preview.empty())
-        return {};
-    return rows_.begin + rows_.size() / 2;
+SlabInput Job::prepare(Range slices, Cleaner::Raw raw) {
+    Slab slab = sinograms_.slab(withHalo(slices), device_);
+    return {slices, withHalo(slices), std::move(slab.projector), sinograms_.lines(std::move(raw), slab.rows)};
 }
 
-void Job::deliver(const DataContainer<float>& slab) {
-    if (!allFinite(slab))
-        fail<NumericError>("{}: the result is not finite, so nothing is written; check the scale of its values", name_);
-    if (const Index z = previewRow().value_or(-1) - rows_.begin - delivered_; z >= 0 && z < slab.shape(0))
-        addToPreview(slab.slice(z));
-    if (writer_)
-        writer_->write(slab);
-    else
-        volume_.slice(delivered_, delivered_ + slab.shape(0)).assign(slab);
-    delivered_ += slab.shape(0);
+SlabInput Job::read(Range slices) {
+    return prepare(slices, fetch(slices));
 }
 
-DataContainer<float> Job::finish() {
-    lines_.requireSignal();
-    lines_.reportRepairs();
-    if (writer_)
-        writer_->finish();
-    if (previewRow())
-        writePicture(output_->preview, preview_, output_->overwrite);
+std::vector<Range> Job::missingSlabs() const {
+    std::vector<Range> slabs;
+    for (const Range gap : destination_.missing())
+        for (Index first = gap.begin; first < gap.end; first += thickness_)
+            slabs.push_back({slices_.begin + first, slices_.begin + std::min(first + thickness_, gap.end)});
+    return slabs;
+}
+
+void Job::makeSlabs(const char* label, const Work& work) {
+    const std::vector<Range> slabs = missingSlabs();
+    Progress progress(label, slices_.size() - report_.resumedSlices, "slices");
+    std::future<Cleaner::Raw> reading;
+    std::future<void> writing;
+    for (std::size_t i = 0; i < slabs.size(); ++i) {
+        // The allocator would keep what earlier steps have freed, beyond the budget.
+        malloc_trim(0);
+        Cleaner::Raw raw = reading.valid() ? await(reading) : fetch(slabs[i]);
+        const bool ahead = overlapped_ && i + 1 < slabs.size();
+        if (ahead)
+            reading = inBackground([this, next = slabs[i + 1]] { return fetch(next); });
+        SlabResult result = work(prepare(slabs[i], std::move(raw)), progress);
+        if (writing.valid())
+            await(writing);
+        if (ahead)
+            writing = inBackground([this, slices = slabs[i], held = std::move(result)]() mutable {
+                deliver(slices, std::exchange(held, {}));
+            });
+        else
+            deliver(slabs[i], result);
+    }
+}
+
+void Job::deliver(Range slices, const SlabResult& result) {
+    if (!allFinite(result.volume))
+        fail<NumericError>("{}: the result is not finite, so nothing is written; check the scale of its values",
+                           scan_.name());
+    destination_.deliver(slices.begin - slices_.begin, result,
+                         sinograms_.cleaner().repairs(sinograms_.slab(slices, device_).rows));
+    const std::scoped_lock lock(mutex_);
+    ++report_.slabs;
+}
+
+void Job::writeExtras(const Destination::Summary& summary, const TrainingCurve& training) {
+    const OutputOptions& output = request_.output;
+    const auto write = [&](const fs::path& path, const std::string& text) {
+        AtomicFile file(path, destination_.replacesExtras());
+        file.append(text);
+        file.commit();
+    };
+    if (!output.preview.empty())
+        writePicture(output.preview,
+                     summary.before[0].empty() ? std::vector{summary.after[0]}
+                                               : std::vector{summary.before[0], summary.after[0]},
+                     destination_.replacesExtras());
+    if (!output.report.empty())
+        write(output.report, reportPage({scan_, resolved_, report_, summary.before, summary.after,
+                                         sinograms_.centerCurve(), training}));
+    if (!output.saveConfig.empty())
+        write(output.saveConfig, configText(argumentsOf(resolved_)));
+}
+
+DataContainer<float> Job::finish(const TrainingCurve& training) {
+    const Destination::Summary summary = destination_.finish();
+    Cleaner& cleaner = sinograms_.cleaner();
+    cleaner.adoptRepairs(summary.repairs);
+    try {
+        cleaner.requireSignal();
+    } catch (const InputError&) {
+        if (journal_ != nullptr)
+            journal_->discard();
+        throw;
+    }
+    cleaner.reportRepairs();
+
+    report_.range = summary.range;
+    report_.warnings = scan_.parts().warnings;
+    report_.assumptions = scan_.parts().assumptions;
+    std::ranges::copy(logged_.warnings, back_inserter(report_.warnings));
+    std::ranges::copy(logged_.assumptions, back_inserter(report_.assumptions));
     report_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-    report_.warnings = collector_.warnings;
-    if (writer_)
-        info("wrote {}: {} in {}, after {}", output_->path.string(), toString(report_.shape), report_.units,
+    writeExtras(summary, training);
+    DataContainer<float> volume = destination_.commit();
+    if (destination_.toFile())
+        info("wrote {}: {} in {}, after {}", request_.output.path.string(), toString(report_.shape), report_.units,
              formatDuration(report_.seconds));
-    return std::move(volume_);
+    return volume;
 }
 
 } // namespace elsa::detail

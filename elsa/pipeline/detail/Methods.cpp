@@ -21,7 +21,7 @@ struct Traits {
 Traits traitsOf(Method method) {
     switch (method) {
     case Method::Fbp:
-        return {false, false, false, 2, 2};
+        return {false, false, false, 1, 1};
     case Method::Sirt:
         return {true, false, false, 4, 4};
     case Method::Cgls:
