@@ -10,6 +10,8 @@
 #include "elsa/ml/layers/Shaping.h"
 #include "elsa/ml/training/Models.h"
 
+#include <cmath>
+
 namespace elsa::ml::models {
 namespace {
 
@@ -27,7 +29,7 @@ Tensor connect(const Tensor& x, const Arguments&... arguments) {
     return x.shape().size() == 4 ? L<2>(arguments...)(x) : L<3>(arguments...)(x);
 }
 
-/// One of Learned Primal-Dual's small networks. The memory starts as zeros, so the first one is not given any.
+/// One of Learned Primal-Dual's small networks. A memory that is still zeros is left out.
 Tensor updated(const std::optional<Tensor>& memory, std::vector<Tensor> inputs, const PrimalDualOptions& network,
                const std::string& name) {
     if (memory)
@@ -36,7 +38,9 @@ Tensor updated(const std::optional<Tensor>& memory, std::vector<Tensor> inputs, 
     for (const char* part : {"a", "b"})
         x = PRelu({.name = name + part + "_prelu"})(
             connect<Conv>(x, network.width, 3, ConvOptions{.name = name + part}));
-    x = connect<Conv>(x, network.memory, 3, ConvOptions{.name = name + "c"});
+    // Each iteration starts by changing little.
+    const Initializer small = Initializer::normal(0, 0.045 / std::sqrt(network.width));
+    x = connect<Conv>(x, network.memory, 3, ConvOptions{.initializer = small, .name = name + "c"});
     return memory ? Sum()({*memory, x}) : x;
 }
 
@@ -81,19 +85,22 @@ Model<float> learnedPrimalDual(const elsa::Projector& projector, const PrimalDua
     // The layers see an operator of norm 1, whatever the unit of length.
     const double norm = requireWithin("learnedPrimalDual: the projector's norm", operatorNorm(projector), 1e-20, 1e20);
     const Layer forth = Projector(projector, {"project"});
-    const Layer back = network.filtered ? Layer(Fbp(projector, {.name = "back"})) : BackProjector(projector, {"back"});
+    const Layer back = BackProjector(projector, {"back_project"});
+    // Residuals and their back-projections are small beside the data and the image.
+    constexpr double gain = 10;
 
     const Tensor input = dataOf(projector);
     const Tensor data = Scale(1 / (norm * scale))(input);
     std::optional<Tensor> primal;
     std::optional<Tensor> dual;
+    if (network.fromFbp && !std::holds_alternative<VectorBeam>(projector.geometry()))
+        primal = Concatenate()(std::vector(network.memory, Scale(1 / scale)(Fbp(projector, {Filter::Hann})(input))));
     for (Index i = 1; i <= network.iterations; ++i) {
         std::vector<Tensor> known{data};
         if (primal)
-            known.insert(known.begin(), Scale(1 / norm)(forth(Slice(1, 2)(*primal))));
+            known.insert(known.begin(), Scale(gain)(Subtract()({Scale(1 / norm)(forth(Slice(1, 2)(*primal))), data})));
         dual = updated(dual, known, network, format("dual{}", i));
-        const Tensor image = Scale(network.filtered ? norm : 1 / norm)(back(Slice(0, 1)(*dual)));
-        primal = updated(primal, {image}, network, format("primal{}", i));
+        primal = updated(primal, {Scale(gain / norm)(back(Slice(0, 1)(*dual)))}, network, format("primal{}", i));
     }
     return {input, Scale(scale)(Slice(0, 1)(primal.value())), options};
 }

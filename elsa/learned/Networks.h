@@ -30,13 +30,14 @@ struct PrimalDualOptions {
     /// The channels that one iteration hands to the next, and those within its two small networks.
     Index memory = 5;
     Index width = 32;
-    /// Goes from the data to the image by FBP instead of the transpose. That is not the paper's, and learns sooner.
-    bool filtered = false;
+    /// The image starts as the FBP, from which it learns much sooner, or else as zeros. A `VectorBeam` has no FBP.
+    bool fromFbp = true;
     /// As in `FbpUNetOptions`.
     double scale = 1;
 };
 
-/// Learned Primal-Dual (Adler and Öktem, 2018).
+/// Learned Primal-Dual (Adler and Öktem, 2018). Beside the data, its dual networks get the residual instead of the
+/// projection: the same information, without a small difference to learn first.
 Model<float> learnedPrimalDual(const elsa::Projector& projector, const PrimalDualOptions& network = {},
                                const ModelOptions& options = {});
 

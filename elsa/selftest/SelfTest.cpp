@@ -3,6 +3,7 @@
 #include "elsa/core/Progress.h"
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/Phantom.h"
+#include "elsa/geometry/detail/Geometries.h"
 #include "elsa/learned/Noise2Inverse.h"
 #include "elsa/ml/compile/Devices.h"
 #include "elsa/ml/compile/QuickCheck.h"
@@ -84,19 +85,31 @@ double transposeError(const LinearOperator<float>& op) {
 
 std::vector<Case> projectorCases(const std::string& device) {
     std::vector<Case> cases;
-    for (const double voxel : {0.4, 0.5, 1.3}) {
-        const auto on = [=](const std::string& chosen) {
-            return Projector(ParallelBeam({0.1, 2.9, -1.2, 0.8, 4.4, 1.6, 0}, 37, {0.5, 16.3}), {3, 24, 31},
-                             {voxel, chosen});
-        };
+    const std::vector<double> angles{0.1, 2.9, -1.2, 0.8, 4.4, 1.6, 0};
+    const ParallelBeam parallel(angles, 37, {0.5, 16.3});
+    const ConeBeam cone(angles, 5, 37, {1, 16.3, 1.7, 0.04, 40, 75});
+    for (const auto& [beam, voxel] :
+         std::vector<std::pair<Geometry, double>>{{parallel, 0.4},
+                                                  {parallel, 0.5},
+                                                  {parallel, 1.3},
+                                                  {FanBeam(angles, 37, {1, 16.3, 40, 75}), 0.5},
+                                                  {cone, 0.6},
+                                                  {VectorBeam::helical(cone, 1), 0.6}}) {
+        const auto on = [=](const std::string& chosen) { return Projector(beam, {3, 24, 31}, {voxel, chosen}); };
         const auto add = [&](const char* law, const std::function<double()>& measure) {
-            cases.push_back({format("{}, with voxels of {}", law, voxel), measure});
+            cases.push_back({format("{} ({}, voxels of {})", law, kindOf(beam), voxel), measure});
         };
         add("the projector's transpose", [=] { return transposeError(on(device)); });
-        add("FBP's transpose", [=] { return transposeError(Fbp(on(device))); });
         add("the CPU's projections", [=] {
             const Array x = noise({3, 24, 31}, 3);
             return difference(on(device)(x), on("cpu")(x));
+        });
+        if (circularBeam(beam) == nullptr)
+            continue;
+        add("FBP's transpose", [=] { return transposeError(Fbp(on(device))); });
+        add("the CPU's FBP", [=] {
+            const Array y = noise(on("cpu").range().shape(), 4);
+            return difference(Fbp(on(device))(y), Fbp(on("cpu"))(y));
         });
     }
     return cases;

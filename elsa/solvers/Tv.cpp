@@ -60,7 +60,8 @@ double noiseOf(const Problem<T>& problem, const Shape& shape) {
     return *median / medianOfNormal / std::sqrt(6.0);
 }
 
-/// The penalty must balance the noise that the data's gradient carries into each voxel.
+/// The penalty must balance the noise that the data's gradient carries into each voxel. On heads, foams and ellipses,
+/// with few views or many, the best share of that noise lies around 0.7.
 template <class T>
 double weightFor(const LinearOperator<T>& op, const Problem<T>& problem) {
     DataContainer<T> noise(op.range());
@@ -68,7 +69,7 @@ double weightFor(const LinearOperator<T>& op, const Problem<T>& problem) {
     for (Index i = 0; i < noise.size(); ++i)
         noise[i] = (random.below(2) == 0 ? 1 : -1) * std::sqrt(problem.weight(i));
     const DataContainer<T> carried = op.applyAdjoint(noise);
-    return noiseOf(problem, noise.shape()) * std::sqrt(dot(carried, carried) / carried.size());
+    return 0.7 * noiseOf(problem, noise.shape()) * std::sqrt(dot(carried, carried) / carried.size());
 }
 
 } // namespace

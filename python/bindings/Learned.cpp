@@ -37,15 +37,14 @@ void bindNetworks(nb::module_& module) {
     const ml::models::PrimalDualOptions paper;
     module.def(
         "learned_primal_dual",
-        [](const Projector& projector, Index iterations, Index memory, Index width, bool filtered, double scale,
+        [](const Projector& projector, Index iterations, Index memory, Index width, bool fromFbp, double scale,
            const MaybeText& device, std::uint64_t seed) {
-            return ml::models::learnedPrimalDual(projector, {iterations, memory, width, filtered, scale},
+            return ml::models::learnedPrimalDual(projector, {iterations, memory, width, fromFbp, scale},
                                                  {device.value_or("auto"), seed});
         },
         "projector"_a, "iterations"_a = paper.iterations, nb::kw_only(), "memory"_a = paper.memory,
-        "width"_a = paper.width, "filtered"_a = false, "scale"_a = 1.0, "device"_a = nb::none(), "seed"_a = 0,
-        Unlocked(),
-        "Learned Primal-Dual (Adler and Öktem, 2018). With `filtered` it goes to the image by FBP, and learns sooner.");
+        "width"_a = paper.width, "from_fbp"_a = paper.fromFbp, "scale"_a = 1.0, "device"_a = nb::none(), "seed"_a = 0,
+        Unlocked(), "Learned Primal-Dual (Adler and Öktem, 2018). The image starts as the FBP, or else as zeros.");
 }
 
 } // namespace

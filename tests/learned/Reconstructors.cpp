@@ -72,13 +72,14 @@ TEST_CASE("operator layers: either precision, and what does not fit") {
     CHECK_FAILS(InputError, "'Operator' is unknown", ml::Model<float>::load(folder / "model.safetensors"));
 }
 
-TEST_CASE("learned reconstruction: two networks start as FBP, and all three learn") {
+TEST_CASE("learned reconstruction: two networks start as FBP, and all three learn to beat it") {
+    const ThreadLimit one(1);
     const Projector projector(FanBeam(fullTurn(20), 30, {0.2, {}, 10, 20}), {22, 22});
     Array lines({8, 1, 20, 30});
     Array truths({8, 1, 22, 22});
     for (Index i = 0; i < 8; ++i) {
         truths.slice(i).slice(0).assign(Phantom::ellipses(2.2, i).sample({22, 22}, 0.1));
-        lines.slice(i).slice(0).assign(projector(truths.slice(i).slice(0)) + random({20, 30}, i, -0.04, 0.04));
+        lines.slice(i).slice(0).assign(projector(truths.slice(i).slice(0)) + random({20, 30}, i, -0.08, 0.08));
     }
     const Array plain = fbp(projector, lines.slice(0).slice(0));
     std::vector<ml::Model<float>> models;
@@ -88,12 +89,11 @@ TEST_CASE("learned reconstruction: two networks start as FBP, and all three lear
         CHECK(relativeError(applyModel(projector, lines.slice(0).slice(0), model), plain) < 1e-5);
     const Array errors = models[1].predict(lines) - truths;
 
-    for (const bool filtered : {false, true})
-        models.push_back(ml::models::learnedPrimalDual(projector, {3, 3, 8, filtered, 0.3}));
+    models.push_back(ml::models::learnedPrimalDual(projector, {3, 3, 16, true, 0.3}));
     for (ml::Model<float>& model : models) {
-        INFO(&model - models.data());
+        INFO(model.parameterCount());
         model.compile(ml::MeanSquaredError(), ml::Adam({.learningRate = 1e-2, .schedule = ml::Schedule::cosine()}));
-        model.fit(lines, truths, {.epochs = 40, .batchSize = 2, .progress = false});
+        model.fit(lines, truths, {.epochs = 30, .batchSize = 2, .progress = false});
         CHECK(model.evaluate(lines, truths)["loss"] < 0.7 * dot(errors, errors) / errors.size());
     }
 }

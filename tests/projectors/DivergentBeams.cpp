@@ -194,7 +194,19 @@ TEST_CASE("FDK: a uniform object comes back at its attenuation, from whole, shor
 TEST_CASE("FDK: it finds a ball above the middle plane, through a tilted detector") {
     const Phantom phantom({{1, {6, -5, 7}, {6, 6, 6}}});
     const Projector projector(ConeBeam(fullTurn(120), 64, 64, {1, 30.2, 28.7, 0.08, 150, 200}), {48, 48, 48});
-    CHECK(distance(fbp(projector, phantom.project(projector.geometry())), phantom.sample({48, 48, 48}, 0.75)) < 0.12);
+    const Array volume = fbp(projector, phantom.project(projector.geometry()));
+    Vector3 moments{};
+    double count = 0;
+    for (Index i = 0; i < volume.size(); ++i)
+        if (volume[i] > 0.5) {
+            moments = {moments[0] + i % 48, moments[1] + i / 48 % 48, moments[2] + i / 48 / 48};
+            ++count;
+        }
+    CHECK(count == Approx(4 * pi / 3 * 8 * 8 * 8).epsilon(0.02));
+    const Vector3 expected{23.5 + 6 / 0.75, 23.5 + 5 / 0.75, 23.5 + 7 / 0.75};
+    for (std::size_t axis = 0; axis < 3; ++axis)
+        CHECK(std::abs(moments[axis] / count - expected[axis]) < 0.1);
+    CHECK(volume(33, 30, 31) == Approx(1).epsilon(0.01).scale(0));
 }
 
 TEST_CASE("FDK: a slab equals those slices of the whole volume") {

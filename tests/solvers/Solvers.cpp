@@ -58,7 +58,7 @@ TEST_CASE("operators: finite differences and the ramp") {
     CHECK(operatorNorm(FiniteDifferences<double>({2, 2})) == Approx(2).epsilon(1e-4));
 
     // An impulse gives the taps of Ramachandran and Lakshminarayanan.
-    Array impulse({{41}, {0.5}});
+    Array impulse(DataDescriptor(Shape{41}, {0.5}));
     impulse[20] = 1;
     const Array taps = Ramp(impulse.descriptor())(impulse);
     CHECK(taps[20] == Approx(0.25 / 0.5));

@@ -31,11 +31,11 @@ constexpr Index margin = 2 * lanes + linesAtOnce + 16;
 
 /// (line, slice, stride): the rows of a few slices, or their columns.
 struct Lines {
-    Lines(Index lineCount, Index lineLength)
-        : count(lineCount), length(lineLength), stride(roundUp(length + 2 * margin, 16) | 16),
-          values({count, slicesAtOnce, stride}) {}
+    Lines(Index lineCount, Index lineLength, Index sliceCount)
+        : count(lineCount), length(lineLength), slices(sliceCount), stride(roundUp(length + 2 * margin, 16) | 16),
+          values({count, slices, stride}) {}
 
-    Index count, length, stride;
+    Index count, length, slices, stride;
     DataContainer<float> values;
 };
 
@@ -49,6 +49,7 @@ void addBand(const ParallelView& view, const Lines& lines, Range band, Index col
     const Vector height = hn::Set(d, view.height);
     const Vector slope = hn::Set(d, view.height * std::abs(across) / view.width);
     const Index stride = lines.stride;
+    const Index toNext = lines.slices * stride;
     const auto step = static_cast<float>(drift);
     constexpr int tapsBefore = Taps / 2 - 1;
 
@@ -58,7 +59,7 @@ void addBand(const ParallelView& view, const Lines& lines, Range band, Index col
         const double lowest = std::floor(hit + std::min(drift, 0.0) * linesAtOnce) - 1;
         if (lowest >= lines.length || lowest < -margin)
             continue;
-        const float* line = &lines.values[band.begin * slicesAtOnce * stride + margin + static_cast<Index>(lowest)];
+        const float* line = &lines.values[band.begin * toNext + margin + static_cast<Index>(lowest)];
         const auto rest = static_cast<float>(hit - lowest);
 
         std::int32_t skips[linesAtOnce];
@@ -71,7 +72,7 @@ void addBand(const ParallelView& view, const Lines& lines, Range band, Index col
         }
 
         Vector sum[Slices] = {};
-        for (int i = 0; i < band.size(); ++i, line += slicesAtOnce * stride) {
+        for (int i = 0; i < band.size(); ++i, line += toNext) {
             const int skipped = skips[i];
             const Vector position = hn::Add(offsets, hn::Set(d, fractions[i]));
             const auto index = hn::ConvertInRangeTo(di, position);
@@ -110,16 +111,17 @@ bool projectBands(const ParallelRays& rays, const float* volume, float* projecti
             return false;
     }
 
-    Lines rows(rays.height, rays.width);
-    Lines columns(rays.width, rays.height);
+    const Index held = rays.slices >= slicesAtOnce ? slicesAtOnce : 1;
+    Lines rows(rays.height, rays.width, held);
+    Lines columns(rays.width, rays.height, held);
     for (Index slice = 0, count = 0; slice < rays.slices; slice += count) {
         count = rays.slices - slice >= slicesAtOnce ? slicesAtOnce : 1;
         parallelFor(rays.height, [&](Range mine) {
             for (Index s = 0; s < count; ++s)
                 for (Index y = mine.begin; y < mine.end; ++y)
                     for (Index x = 0; x < rays.width; ++x)
-                        rows.values[(y * slicesAtOnce + s) * rows.stride + margin + x] =
-                            columns.values[(x * slicesAtOnce + s) * columns.stride + margin + y] =
+                        rows.values[(y * held + s) * rows.stride + margin + x] =
+                            columns.values[(x * held + s) * columns.stride + margin + y] =
                                 volume[((slice + s) * rays.height + y) * rays.width + x];
         });
         const auto add = count == 1 ? (taps == 2 ? addBand<1, 2> : addBand<1, 4>)

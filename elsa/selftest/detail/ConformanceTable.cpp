@@ -162,6 +162,8 @@ void addNetworks(Table& table) {
         add(format("doubling from {} to {} channels", from, to), {2, 3, 3, 11}, [=](const Tensor& x) {
             return Conv2DTranspose(to, 2, {.stride = 2, .activation = Activation::Relu})(Conv2D(from, 1, relu)(x));
         });
+    add("wide PReLUs between layers of a few channels", {2, 6, 5, 23},
+        [](const Tensor& x) { return Conv2D(5, 3)(PRelu().freeze()(Conv2D(16, 3)(PRelu()(Conv2D(32, 3)(x))))); });
     add("a folded normalisation", {2, 16, 6, 7}, [](const Tensor& x) {
         return Conv2D(16, 3).freeze()(BatchNorm({.activation = Activation::Relu})(Conv2D(16, 3)(x)));
     });

@@ -52,7 +52,7 @@ public:
 
     BackendLayerPointer<float> makeLayer(const Operation& op) override {
         for (const auto make :
-             {makeSimdLayer, makeDnnlWeighted, makeDnnlPointwise, makeDnnlResampling, makeDnnlBatchNorm})
+             {makeSimdLayer, makeSimdGate, makeDnnlWeighted, makeDnnlPointwise, makeDnnlResampling, makeDnnlBatchNorm})
             if (auto layer = make(op))
                 return layer;
         return makeReferenceLayer<float>(op);

@@ -24,6 +24,7 @@ namespace {
 #include "elsa/ml/backend/simd/Product-inl.h"
 
 #include "elsa/ml/backend/simd/Doubling-inl.h"
+#include "elsa/ml/backend/simd/Gate-inl.h"
 #include "elsa/ml/backend/simd/Narrow-inl.h"
 #include "elsa/ml/backend/simd/Transforms-inl.h"
 #include "elsa/ml/backend/simd/Winograd-inl.h"
@@ -43,7 +44,9 @@ const Kernels* table() {
                              doublingScratch,
                              doubleSize,
                              halveSize,
-                             doublingGradients};
+                             doublingGradients,
+                             gate,
+                             gateGradients};
     return &all;
 }
 

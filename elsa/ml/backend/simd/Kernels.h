@@ -1,7 +1,7 @@
 #pragma once
 
-// Our own CPU kernels, for the convolutions at which oneDNN is slow. All are in 2D. But for the doubling one, they
-// have a stride of 1 and an output of the input's size.
+// Our own CPU kernels, for PReLU and for the convolutions at which oneDNN is slow. Those are in 2D and, but for the
+// doubling one, have a stride of 1 and an output of the input's size.
 
 #include "elsa/core/Shape.h"
 
@@ -87,6 +87,18 @@ struct DoublingArrays {
     float* scratch = nullptr;
 };
 
+/// PReLU of `x`, which is channels-last. The result is the output or, with its `gradient`, that of the input.
+struct GateArrays {
+    Index pixels, channels;
+    const float* x;
+    const float* slopes;
+    const float* gradient;
+    float* result;
+};
+
+/// The slopes' gradient is summed in so many parts, whatever the number of threads.
+inline constexpr Index gateParts = 256;
+
 /// The kernels for one instruction set.
 struct Kernels {
     Index lanes;
@@ -109,6 +121,10 @@ struct Kernels {
     void (*doubleSize)(const DoublingArrays& arrays, const float* weights, const Epilogue& epilogue);
     void (*halveSize)(const DoublingArrays& arrays, const float* weights, const float* mask);
     void (*doublingGradients)(const DoublingArrays& arrays, Index threads, float* weightGradient, float* biasGradient);
+
+    void (*gate)(const GateArrays& arrays);
+    /// `partialSums` has room for each part and channel. `slopeGradient` may be null.
+    void (*gateGradients)(const GateArrays& arrays, float* partialSums, float* slopeGradient);
 };
 
 /// For the best instruction set that this processor has.

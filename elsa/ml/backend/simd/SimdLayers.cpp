@@ -41,7 +41,7 @@ Kind kindOf(const Operation& op) {
     const Index outputs = op.outputShape[1];
     if (inputs < std::min<Index>(outputs, 8) && outputs % lanes == 0)
         return Kind::Widening;
-    if (outputs < std::min<Index>(inputs, 4) && inputs % lanes == 0)
+    if (outputs < std::min<Index>(inputs, 8) && inputs % lanes == 0)
         return Kind::Narrowing;
     // On a few pixels, transforming the weights would cost more than it saves.
     const bool pays = op.outputShape[0] * imageSize(op.outputShape) >= 64 && inputs * outputs <= 1 << 22;

@@ -8,6 +8,7 @@ namespace elsa::ml::detail {
 /// the instruction set alone, so that runs repeat. These layers fuse `simdCanFuse` activations, mask their inputs'
 /// gradients, and take their input in parts if `simdTakesParts`.
 BackendLayerPointer<float> makeSimdLayer(const Operation& op);
+BackendLayerPointer<float> makeSimdGate(const Operation& op);
 
 bool simdCanFuse(const Activation& activation);
 bool simdTakesParts(const Operation& op, const std::vector<Value>& parts);
