@@ -58,14 +58,26 @@ int runCommand(int count, const char* const* arguments) {
     };
     try {
         handleSignals();
+        const std::string_view command = count > 1 ? arguments[1] : "";
+        const Communicator ranks = command == "denoise" || command == "reconstruct" ? Communicator::world() : Communicator();
+        // The first rank speaks for all.
+        const bool speaks = ranks.rank() == 0;
+        if (!speaks)
+            setLogLevel(LogLevel::Off);
         int status = 0;
-        if (const auto call = parseFlags(count, arguments)) {
-            setLogLevel(call->request.logLevel);
+        std::string output;
+        ranks.together([&] {
+            auto call = parseFlags(count, arguments);
+            if (!call)
+                return;
+            setLogLevel(speaks ? call->request.logLevel : LogLevel::Off);
+            call->request.communicator = ranks;
             if (call->command == "selftest")
                 status = runSelfTest(*call);
             else
-                std::fputs(run(*call).c_str(), stdout);
-        }
+                output = run(*call);
+        });
+        std::fputs(speaks ? output.c_str() : "", stdout);
         return std::fflush(stdout) == 0 ? status : failed("writing to stdout failed", 1);
     } catch (const Interrupted& error) {
         return failed(error.what(), 130);

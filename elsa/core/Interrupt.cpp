@@ -1,6 +1,7 @@
 #include "elsa/core/Interrupt.h"
 
 #include "elsa/core/Error.h"
+#include "elsa/core/detail/Helping.h"
 #include "elsa/core/detail/Hooks.h"
 
 #include <atomic>
@@ -18,7 +19,7 @@ void requestInterrupt() noexcept {
 }
 
 void throwIfInterrupted() {
-    if (requested.exchange(false))
+    if (const auto* stop = detail::StopSignal::watched; requested.exchange(false) || (stop != nullptr && *stop))
         throw Interrupted();
     if (const auto hook = interruptHook.load())
         hook();

@@ -1,6 +1,7 @@
 #include "elsa/core/Progress.h"
 
 #include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Helping.h"
 #include "elsa/core/detail/Logging.h"
 
 #include <algorithm>
@@ -44,7 +45,7 @@ void Progress::advance(Index amount) {
     throwIfInterrupted();
     done_ += amount;
     const double now = elapsed();
-    if (now < nextReport_ || logLevel() > LogLevel::Info)
+    if (now < nextReport_ || logLevel() > LogLevel::Info || detail::MutedProgress::active)
         return;
     nextReport_ = now + 0.1;
 

@@ -1,6 +1,8 @@
 #include "elsa/pipeline/Denoise.h"
 
 #include "elsa/core/detail/Files.h"
+#include "elsa/core/detail/Memory.h"
+#include "elsa/core/detail/Random.h"
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/learned/detail/Recipe.h"
 #include "elsa/learned/detail/Splits.h"
@@ -30,8 +32,8 @@ public:
           sampling_(defaultSampling(job_.sinograms().volume()[0])),
           model_(request.model.empty()
                      ? defaultDenoiser(2 * sampling_.neighbours + 1,
-                                       {.device = request.device, .seed = request.seed, .precision = request.precision})
-                     : ml::openModel(request.model, {.device = request.device, .precision = request.precision})) {
+                                       {.device = workforce().device(0), .seed = request.seed, .precision = request.precision})
+                     : ml::openModel(request.model, {.device = workforce().device(0), .precision = request.precision})) {
         if (request.steps && request.time)
             fail("give either --steps or --time, not both");
         requireWithin("--steps", request.steps.value_or(1), 1, 1e9);
@@ -39,9 +41,12 @@ public:
         if (!request.model.empty())
             adoptModel();
         splitting_.filter = request.filter.value_or(splitting_.filter);
-        sampling_.seed = request.seed;
+        const int rank = workforce().ranks().rank();
+        sampling_.seed = rank == 0 ? request.seed : Random(request.seed).fork(rank).bits();
+        // The recipe's batch is divided among the workers, as long as each is left enough to keep it busy.
+        sampling_.batchSize = workforce().workers() * std::max<Index>(ceilDiv(sampling_.batchSize, workforce().allWorkers()), 4);
         requireViewsToSplit(job_.sinograms().cleaner().shape()[0], splitting_.splits, name_);
-        job_.report().device = model_.device();
+        job_.report().device = workforce().workers() > 1 ? workforce().devices() : model_.device();
     }
 
     Array run(Report* report) {
@@ -55,18 +60,19 @@ public:
             job_.resolved().steps = request_.steps.value_or(defaultSteps(elementCount(job_.report().shape)));
         job_.open({{"method", std::string("noise2inverse")}, {"filter", toString(splitting_.filter)}});
 
-        Training training(model_, job_.resolved(), job_.journal());
-        if (!recallLessons())
+        Training training(model_, job_.resolved(), job_.journal(), workforce());
+        const bool learned = recallLessons();
+        // The leader writes what the others have just looked for.
+        workforce().ranks().barrier();
+        if (!learned)
             learn(training);
         job_.report().steps = training.steps();
         judge();
         // Before the model is applied, so that the training is not lost if that fails.
-        if (!request_.saveModel.empty())
+        if (!request_.saveModel.empty() && workforce().leads())
             saveModel();
 
-        applyToSample();
-        job_.makeSlabs("denoising",
-                       [&](const SlabInput& input, Progress& progress) { return apply(split(input), progress); });
+        applyToAll();
         Array volume = job_.finish(training.curve());
         if (report != nullptr)
             *report = job_.report();
@@ -74,6 +80,7 @@ public:
     }
 
 private:
+    const Workforce& workforce() const { return job_.workforce(); }
     bool trains() const { return request_.model.empty() || request_.steps || request_.time; }
 
     void adoptModel() {
@@ -105,12 +112,13 @@ private:
                 Range{first, first + input.slices.size()}};
     }
 
-    /// The whole volume if it fits, else thin slabs from all its heights.
+    /// This rank's part of the volume if it fits, else thin slabs from all its heights.
     void takeSample() {
-        const Range all = job_.slices();
-        Index room = job_.slicesWithin(4 * Job::slabBytes);
+        const Range all = job_.ownSlices();
+        const Communicator& ranks = workforce().ranks();
+        Index room = std::min(job_.slicesWithin(4 * Job::slabBytes), all.size());
         if (const Journal* journal = job_.journal())
-            room = static_cast<Index>(journal->settle("sample", room));
+            room = static_cast<Index>(journal->settle(format("sample-{}-of-{}", ranks.rank(), ranks.size()), room));
         const Index halo = 2 * sampling_.neighbours;
         const Index count = room == all.size() ? 1 : std::clamp<Index>((room + halo) / (halo + 2), 1, 16);
         const Index thickness = std::max<Index>((room + halo) / count - halo, 1);
@@ -119,9 +127,10 @@ private:
             const Index first = all.begin + (all.size() - thickness) * (2 * i + 1) / (2 * count);
             slabs.push_back(split(job_.read({first, first + thickness})));
         }
-        if (room < all.size())
-            assume("the denoiser is {} on {} slices from {} heights", trains() ? "trained" : "judged",
-                   count * thickness, count);
+        std::vector<double> totals{room < all.size() ? 1.0 : 0.0, static_cast<double>(count * thickness), static_cast<double>(count)};
+        ranks.sum(totals);
+        if (totals[0] > 0)
+            assume("the denoiser is {} on {} slices from {} heights", trains() ? "trained" : "judged", totals[1], totals[2]);
         sample_ = std::make_shared<std::vector<SplitSlab>>(std::move(slabs));
     }
 
@@ -131,6 +140,23 @@ private:
         for (const SplitSlab& each : slabs)
             views.push_back({each.parts.reshaped(each.parts.descriptor()), each.slices});
         return Noise2Inverse(std::move(views)).normalization();
+    }
+
+    /// Of the samples of all ranks. A job that is resumed keeps it, though other ranks take other samples.
+    Normalization sharedNormalization() const {
+        Normalization found = normalizationOf(*sample_);
+        if (workforce().ranks().size() > 1) {
+            double slices = 0;
+            for (const SplitSlab& slab : *sample_)
+                slices += static_cast<double>(slab.slices->size());
+            std::array sums{slices, slices * found.mean, slices * (found.spread * found.spread + found.mean * found.mean)};
+            workforce().ranks().sum(sums);
+            found.mean = sums[1] / sums[0];
+            found.spread = std::sqrt(sums[2] / sums[0] - found.mean * found.mean);
+        }
+        if (const Journal* journal = job_.journal())
+            workforce().leaderFirst([&] { found = {journal->settle("mean", found.mean), journal->settle("spread", found.spread)}; });
+        return found;
     }
 
     /// Settles the normalisation, the weights, the strength and the estimate of the gain.
@@ -146,20 +172,20 @@ private:
             return;
         takeSample();
         if (!sampling_.normalization)
-            sampling_.normalization = normalizationOf(*sample_);
+            sampling_.normalization = sharedNormalization();
         if (trains() && !training.finished())
             training.run(sample_, sampling_);
 
-        const Index z = job_.slices().begin + job_.slices().size() / 2;
+        const Index z = job_.ownSlices().begin + job_.ownSlices().size() / 2;
         SlabInput input = job_.read({z, z + 1});
         input.lines = noiseLike(input.lines, job_.sinograms().cleaner().angles());
         const Assessment found =
             assess(model_, *sample_, sampling_, fbp(input.projector, input.lines, {splitting_.filter}),
                    trains() ? std::clamp<Index>(150 * training.steps(), 1 << 16, 1 << 22) : 1 << 19,
-                   trains() ? std::nullopt : std::optional(strength_));
+                   trains() ? std::nullopt : std::optional(strength_), workforce().ranks());
         strength_ = found.strength;
         job_.report().estimatedGain = found.gain;
-        if (const Journal* journal = job_.journal())
+        if (const Journal* journal = job_.journal(); journal != nullptr && workforce().leads())
             journal->put("lessons", encodeRecord({{"values", std::vector{sampling_.normalization->mean,
                                                                          sampling_.normalization->spread,
                                                                          found.strength, found.gain}}}));
@@ -203,29 +229,39 @@ private:
         file.commit();
     }
 
-    /// If the sample is the whole volume, it need not be reconstructed again.
-    void applyToSample() {
-        const SharedSlabs sample = std::exchange(sample_, nullptr);
-        if (!sample || sample->front().slices->size() < job_.slices().size())
-            return;
-        const SplitSlab& whole = sample->front();
-        const Index shift = whole.slices->begin - job_.slices().begin;
-        Progress progress("denoising", job_.slices().size(), "slices");
-        for (const Range slices : job_.missingSlabs())
-            job_.deliver(slices, apply({whole.parts.reshaped(whole.parts.descriptor()),
-                                        Range{slices.begin + shift, slices.end + shift}},
-                                       progress));
+    void applyToAll() {
+        for (int worker = 1; worker < workforce().workers(); ++worker)
+            replicas_.emplace_back(std::make_unique<ml::detail::ModelState<float>>(
+                                       model_.state().graph(), ml::ModelOptions{.device = workforce().device(worker), .precision = request_.precision}))
+                .state().network.assign(model_.state().network);
+
+        // If the sample has all the slices, they need not be reconstructed again.
+        const Range own = job_.ownSlices();
+        const auto sampled = [&](Range slices) { return slices.begin >= own.begin && slices.end <= own.end; };
+        if (!sample_ || sample_->front().slices->size() < own.size() || !std::ranges::all_of(job_.missingSlabs(), sampled)) {
+            sample_.reset();
+            return job_.makeSlabs("denoising", [&](const SlabInput& input, const Workforce::Tick& tick) {
+                return apply(split(input), input.worker, tick);
+            });
+        }
+        const SplitSlab& whole = sample_->front();
+        const Index shift = whole.slices->begin - own.begin;
+        job_.recallSlabs("denoising", [&](Range slices, int worker, const Workforce::Tick& tick) {
+            return apply({whole.parts.reshaped(whole.parts.descriptor()), Range{slices.begin + shift, slices.end + shift}}, worker, tick);
+        });
+        sample_.reset();
     }
 
-    SlabResult apply(const SplitSlab& slab, Progress& progress) {
+    SlabResult apply(const SplitSlab& slab, int worker, const Workforce::Tick& tick) {
+        ml::Model<float>& network = worker == 0 ? model_ : replicas_[worker - 1];
         const Array& parts = slab.parts;
         const Shape shape{slab.slices->size(), parts.shape(2), parts.shape(3)};
         SlabResult result{Array(shape), job_.destination().wantsPictures() ? Array(shape) : Array()};
-        for (Index i = 0, z = slab.slices->begin; i < shape[0]; ++i, ++z, progress.advance()) {
+        for (Index i = 0, z = slab.slices->begin; i < shape[0]; ++i, ++z, tick(1)) {
             std::vector<SplitSlab> one;
             one.push_back({parts.reshaped(parts.descriptor()), Range{z, z + 1}});
             Array after = result.volume.slice(i);
-            after.assign(Noise2Inverse(std::move(one), sampling_).apply(model_).slice(0));
+            after.assign(Noise2Inverse(std::move(one), sampling_).apply(network).slice(0));
             if (strength_ != 1)
                 (after *= static_cast<float>(strength_)) += meanOfSplits(parts, z) * static_cast<float>(1 - strength_);
             if (!result.before.empty())
@@ -240,6 +276,8 @@ private:
     Noise2InverseOptions sampling_;
     SplitOptions splitting_;
     ml::Model<float> model_;
+    /// For the workers after the first.
+    std::vector<ml::Model<float>> replicas_;
     double strength_ = 1;
     SharedSlabs sample_;
 };
@@ -247,7 +285,9 @@ private:
 } // namespace
 
 Array detail::runDenoising(const Scan& scan, const Request& request, Report* report) {
-    return Denoising(scan, request).run(report);
+    Array volume;
+    request.communicator.together([&] { volume = Denoising(scan, request).run(report); });
+    return volume;
 }
 
 Array denoise(const Scan& scan, const DenoiseOptions& options, Report* report) {

@@ -64,7 +64,8 @@ std::string toJson(const Report& report) {
                     {"offset", range ? range->first : 0},
                     {"scale", range ? (range->second - range->first) / 65535 : 1},
                     {"slabs", report.slabs},
-                    {"resumed_slices", report.resumedSlices}});
+                    {"resumed_slices", report.resumedSlices},
+{"ranks", report.ranks}});
 }
 
 Description describe(const Scan& scan) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elsa/core/Communicator.h"
 #include "elsa/ml/graph/Precision.h"
 #include "elsa/preprocess/LineIntegrals.h"
 #include "elsa/projectors/Filter.h"
@@ -82,6 +83,9 @@ struct ReconstructOptions {
     std::filesystem::path model = {};
     /// The bytes that the job may hold, beside a volume that it returns. By default half of what is available.
     std::optional<double> memory = {};
+    /// Its ranks do one job together, and all give the same scan and options. `device`, which may be a list, `threads`
+    /// and `memory` are each rank's. An output must lie where all reach it; without one, all get the whole volume.
+    Communicator communicator = {};
 };
 
 struct DenoiseOptions {
@@ -103,6 +107,7 @@ struct DenoiseOptions {
     int threads = 0;
     /// As for `reconstruct`.
     std::optional<double> memory = {};
+    Communicator communicator = {};
 };
 
 /// What a job found and did.
@@ -130,6 +135,8 @@ struct Report {
     /// How many slabs this run has made, and how many slices it took over from an earlier one.
     Index slabs = 0;
     Index resumedSlices = 0;
+    /// `device` lists those of this rank.
+    int ranks = 1;
 };
 
 /// One object, as `--json` prints it.

@@ -10,11 +10,11 @@ namespace {
 
 constexpr detail::Names<Method, 6> methods{"method", {"fbp", "sirt", "cgls", "tv", "learned", "pnp"}};
 
-} // namespace
-
-DataContainer<float> detail::runReconstruction(const Scan& scan, const Request& request, Report* report) {
+DataContainer<float> reconstructOnRank(const Scan& scan, const detail::Request& request, Report* report) {
+    using namespace detail;
     Job job(scan, request, request.method == Method::Fbp);
-    Reconstructor method(request.reconstruction());
+    std::vector<std::optional<Reconstructor>> ofWorkers(job.workforce().workers());
+    Reconstructor& method = ofWorkers[0].emplace(job.resolved().reconstruction());
     method.setUnits(job.report());
     job.start({.sinograms = method.sinograms(),
                .slices = method.slices(),
@@ -23,7 +23,7 @@ DataContainer<float> detail::runReconstruction(const Scan& scan, const Request& 
         // The same slice whatever the slice range, so that a part of a volume equals that part of the whole.
         Sinograms& sinograms = job.sinograms();
         const Index middle = sinograms.volume()[0] / 2;
-        const Slab slab = sinograms.slab({middle, middle + 1}, job.report().device);
+        const Slab slab = sinograms.slab({middle, middle + 1}, job.workforce().projectorDevice(0));
         method.calibrate(slab.projector, sinograms.lines(sinograms.fetch(slab.rows), slab.rows));
     }
     job.resolved().filter = request.reconstruction().filter;
@@ -31,14 +31,28 @@ DataContainer<float> detail::runReconstruction(const Scan& scan, const Request& 
         job.resolved().weight = method.notes().number("weight");
     job.open(method.notes());
 
-    job.makeSlabs("reconstructing", [&](const SlabInput& slab, Progress& progress) {
-        SlabResult result{method(slab.projector, slab.lines)};
-        progress.advance(slab.slices.size());
+    job.makeSlabs("reconstructing", [&](const SlabInput& slab, const Workforce::Tick& tick) {
+        std::optional<Reconstructor>& own = ofWorkers[slab.worker];
+        if (!own) {
+            ReconstructOptions options = request.reconstruction();
+            options.device = job.workforce().device(slab.worker);
+            own.emplace(options);
+        }
+        SlabResult result{(*own)(slab.projector, slab.lines)};
+        tick(slab.slices.size());
         return result;
     });
     DataContainer<float> volume = job.finish();
     if (report != nullptr)
         *report = job.report();
+    return volume;
+}
+
+} // namespace
+
+DataContainer<float> detail::runReconstruction(const Scan& scan, const Request& request, Report* report) {
+    DataContainer<float> volume;
+    request.communicator.together([&] { volume = reconstructOnRank(scan, request, report); });
     return volume;
 }
 

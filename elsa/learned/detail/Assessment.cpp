@@ -5,6 +5,7 @@
 #include "elsa/learned/detail/Splits.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -159,17 +160,18 @@ std::vector<double> HeldOut::losses(ml::Model<float>& network) const {
 }
 
 Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs, const Noise2InverseOptions& options,
-                  const Array& noise, Index pixels, std::optional<double> strength) {
+                  const Array& noise, Index pixels, std::optional<double> strength, const Communicator& ranks) {
     const Index size = squareSize(slabs, 256);
     const Index middle = options.neighbours;
-    const std::vector<Place> squares = spreadSquares(slabs, size, pixels);
+    const std::vector<Place> squares = spreadSquares(slabs, size, pixels / ranks.size());
     const auto fresh = [&](Place place) {
         place.z %= noise.shape(0);
         return cut(noise, place, size, middle);
     };
 
     // Three measures of FBP's noise. Those from the splits are the finest, but count the streaks of few views in.
-    double count = 0, ofAll = 0, ofAlternating = 0, ofFresh = 0;
+    std::array<double, 4> measures{};
+    double &count = measures[0], &ofAll = measures[1], &ofAlternating = measures[2], &ofFresh = measures[3];
     for (const Place& place : squares) {
         const Stacks stacks(slabs[place.slab], place, size, middle);
         const FieldSum sum(slabs[place.slab], place, size);
@@ -180,12 +182,14 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
         ofFresh += power(fresh(place));
         count += sum.count();
     }
+    ranks.sum(measures);
     const bool streaks = ofAlternating > 1.15 * ofFresh && ofAll > 1.05 * ofAlternating;
     const double power = streaks ? ofFresh : ofAll < ofAlternating * (1 + 3 / std::sqrt(count)) ? ofAll : ofAlternating;
 
     // How much the network changes, and how much of the noise it lets through.
     constexpr float nudge = 0.25;
-    double change = 0, passed = 0;
+    std::array<double, 2> effects{};
+    auto& [change, passed] = effects;
     for (const Place& place : squares) {
         const Stacks stacks(slabs[place.slab], place, size, middle);
         const FieldSum sum(slabs[place.slab], place, size);
@@ -195,6 +199,7 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
         change += sum(removed, removed);
         passed += sum(probe.slice(middle), denoised(network, stacks.mean + probe * nudge, options) - result) / nudge;
     }
+    ranks.sum(effects);
     passed *= streaks ? 1 : power / ofAlternating;
     debug(
         "noise power {:.4g} by all splits, {:.4g} by alternating ones, {:.4g} by the views; the network changes {:.4g} "

@@ -46,9 +46,9 @@ struct Assessment {
 };
 
 /// By Stein's unbiased risk estimate, on about so many pixels. `noise` is the FBP of some adjacent slices of fresh
-/// noise like the scan's. With a `strength`, only the gain is estimated.
+/// noise like the scan's. With a `strength`, only the gain is estimated. Each of the `ranks` brings slabs of its own.
 Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs, const Noise2InverseOptions& options,
-                  const DataContainer<float>& noise, Index pixels, std::optional<double> strength);
+                  const DataContainer<float>& noise, Index pixels, std::optional<double> strength, const Communicator& ranks = {});
 
 /// One slice of (split, z, y, x).
 DataContainer<float> meanOfSplits(const DataContainer<float>& parts, Index z);

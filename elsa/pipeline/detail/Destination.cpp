@@ -194,22 +194,32 @@ void Destination::deliver(Index first, const SlabResult& slab, const std::vector
     delivered_.push_back({first, end});
 }
 
+void Destination::merge(const Communicator& ranks) {
+    ranks.sum(std::span(volume_.data(), volume_.size()));
+}
+
 Destination::Summary Destination::finish() {
     Summary summary{.range = output_.range};
     if (!toFile())
         return summary;
     Index clipped = 0;
+    Index recorded = 0;
     std::pair<double, double> range{INFINITY, -INFINITY};
     for (const std::string& name : journal_->recordsStarting(slabRecords)) {
         const ml::Config record = decodeRecord(*journal_->get(name));
         std::ranges::copy(record.integers("repairs"), back_inserter(summary.repairs));
         clipped += record.integer("clipped");
+        recorded += record.integer("end") - record.integer("first");
         if (needsSecondPass())
             range = {std::min(range.first, record.numbers("range")[0]),
                      std::max(range.second, record.numbers("range")[1])};
         placeCuts(record, "before", layout_.shape, summary.before);
         placeCuts(record, "after", layout_.shape, summary.after);
     }
+    // A network's file system may show other machines' files late.
+    if (recorded < layout_.shape[0])
+        fail<WriteError>("{}: only {} of {} slices are seen to be written; go on with --resume", name_, recorded,
+                         layout_.shape[0]);
     if (clipped > 0)
         warn("{}: {} values ({:.2g}%) lie outside --range, and are clipped", name_, clipped,
              100.0 * clipped / elementCount(layout_.shape));

@@ -35,8 +35,9 @@ public:
     /// For scratch files; empty without a file.
     std::filesystem::path folder() const;
 
-    /// Null without a file.
+    /// Null without a file. Other ranks join the journal once one has opened it.
     const Journal* openJournal(const Journal::Identity& identity);
+    const Journal* joinJournal() { return &journal_.emplace(target_, name_); }
     /// It fills in the kind and the range. `spacing` is that of an array in memory.
     void open(VolumeLayout layout, const std::vector<double>& spacing);
 
@@ -51,6 +52,8 @@ public:
         /// If pictures are wanted. Without a denoiser, `before` is empty.
         Sections before, after;
     };
+    /// For a volume in memory, of which each rank has delivered a part and all get the whole.
+    void merge(const Communicator& ranks);
     /// Once nothing is missing: completes the file, and gathers what all runs have recorded.
     Summary finish();
     /// Gives the file its name, or returns the volume.

@@ -7,7 +7,6 @@
 #include "elsa/core/detail/Memory.h"
 #include "elsa/io/Picture.h"
 #include "elsa/pipeline/detail/Run.h"
-#include "elsa/projectors/detail/DeviceRays.h"
 #include "elsa/projectors/detail/Fft.h"
 
 #include <malloc.h>
@@ -15,6 +14,7 @@
 #include <algorithm>
 #include <cmath>
 #include <future>
+#include <numeric>
 #include <utility>
 
 namespace elsa::detail {
@@ -97,8 +97,8 @@ const OutputOptions& requirePath(const OutputOptions& output) {
 }
 
 Job::Job(const Scan& scan, const Request& request, bool filtered)
-    : threads_(request.threads), scan_(scan), request_(request), resolved_(request),
-      device_(projectorDevice(request.device)), sinograms_(scan, request, filtered),
+    : threads_(request.threads), workforce_(request.communicator, request.device), scan_(scan), request_(request), resolved_(request),
+      device_(workforce_.projectorDevice(0)), sinograms_(scan, request, filtered),
       slices_(request.scan.sliceRange.value_or(Range{0, toEnd})), destination_(request, inputsOf(scan, request)) {
     const Index count = sinograms_.volume()[0];
     slices_.end = slices_.end == toEnd ? count : slices_.end;
@@ -109,7 +109,25 @@ Job::Job(const Scan& scan, const Request& request, bool filtered)
     report_ = {.shape = {slices_.size(), sinograms_.volume()[1], sinograms_.volume()[2]},
                .units = sinograms_.inMillimetres() ? "1/mm" : "1/pixel",
                .voxelSize = sinograms_.voxelSize(),
-               .device = device_};
+               .device = workforce_.projectorDevices(),
+               .ranks = workforce_.ranks().size()};
+    resolved_.device = workforce_.device(0);
+    requireSameOnAllRanks();
+}
+
+void Job::requireSameOnAllRanks() const {
+    const OutputOptions& output = request_.output;
+    const std::string own =
+        format("{} {} {} {} {} {} {}", static_cast<int>(request_.task), toString(scan_.shape()), output.path.string(),
+               output.preview.string(), output.report.string(), output.resume, configText(argumentsOf(request_)));
+    const std::vector<std::string> all = workforce_.ranks().gather(own);
+    if (std::ranges::count(all, own) != std::ssize(all))
+        fail("{} ranks do one job together, but were given different scans, outputs or options", all.size());
+}
+
+Range Job::ownSlices() const {
+    const Range share = evenShare(slices_.size(), workforce_.ranks().rank(), workforce_.ranks().size());
+    return {slices_.begin + share.begin, slices_.begin + std::max(share.end, share.begin + 1)};
 }
 
 Journal::Identity Job::identity() const {
@@ -150,7 +168,8 @@ double Job::bytesFor(Index thickness, bool overlapped) const {
             slice * thickness * (destination_.wantsPictures() && request_.task == Task::Denoise ? 2 : 1);
         most = std::max(most, std::max(rows.peak, working) + (overlapped ? rows.raw + results : 0));
     }
-    return programBytes + demand_.fixed + sinograms_.cleaner().standingBytes() + 1.05 * most + 2 * slice;
+    const int workers = demand_.whole ? 1 : workforce_.workers();
+    return programBytes + sinograms_.cleaner().standingBytes() + workers * (demand_.fixed + 1.05 * most + 2 * slice);
 }
 
 Index Job::thickestWithin(double bytes, bool overlapped) const {
@@ -169,18 +188,18 @@ Index Job::slicesWithin(double limit) const {
 void Job::plan() {
     const std::string job = format("{}: a volume of {}", scan_.name(), toString(report_.shape));
     const Index thinnest = demand_.whole ? slices_.size() : 1;
-    const double available = availableMemory() - (destination_.toFile() ? 0 : 4.0 * elementCount(report_.shape));
+    const double available = availableMemory() / workforce_.ranksOnHost() - (destination_.toFile() ? 0 : 4.0 * elementCount(report_.shape));
     const double least = std::max(bytesFor(thinnest, false), programBytes + sinograms_.surveyBytes());
     const char* remedy = demand_.whole ? "this method needs all slices at once, so try --slice-range or --bin"
                                        : "make it smaller with --size or --bin";
     if (request_.memory && least > *request_.memory)
         fail("{} needs {} of memory, and --memory allows {}; raise that, or {}", job, formatBytes(least),
              formatBytes(*request_.memory), remedy);
-    requireMemory(least, job, remedy);
+    requireMemory(least * (demand_.whole ? 1 : workforce_.ranksOnHost()), job, remedy);
     budget_ = std::max(request_.memory ? std::min(*request_.memory, 0.9 * available) : available / 2, least);
 
     // Reading and writing overlap with the work, unless that leaves too little room for the work itself.
-    overlapped_ = thickestWithin(budget_, true) >= std::min(lanes, thickestWithin(budget_, false));
+    overlapped_ = workforce_.workers() == 1 && thickestWithin(budget_, true) >= std::min(lanes, thickestWithin(budget_, false));
     thickness_ = std::max(thickestWithin(budget_, overlapped_), thinnest);
     const bool cone = std::holds_alternative<ConeBeam>(sinograms_.geometry());
     const Index enough = thickestWithin(bytesFor(1, false) + slabBytes * (cone ? 16 : 1), false);
@@ -194,9 +213,10 @@ void Job::start(const Demand& demand) {
     const double onDisk = destination_.requireRoom(report_.shape);
     plan();
     if (destination_.toFile())
-        journal_ = destination_.openJournal(identity());
+        workforce_.leaderFirst(
+            [&] { journal_ = workforce_.leads() ? destination_.openJournal(identity()) : destination_.joinJournal(); });
     sinograms_.cleaner().survey(destination_.folder(), onDisk);
-    sinograms_.resolve(journal_);
+    sinograms_.resolve(journal_, workforce_);
 
     // The axis decides the field, and with it all sizes.
     resolved_.geometry = sinograms_.options();
@@ -220,14 +240,12 @@ void Job::open(ml::Config notes) {
         notes.set("options." + name,
                   texts.size() == 1 ? texts[0] : format("{} and {} more", texts[0], texts.size() - 1));
     const std::pair spacing{sinograms_.sliceSpacing(), report_.voxelSize};
-    destination_.open({.shape = report_.shape,
+    workforce_.leaderFirst([&] { destination_.open({.shape = report_.shape,
                        .spacing = sinograms_.inMillimetres() ? std::optional(spacing) : std::nullopt,
                        .notes = notes,
                        .firstSlice = slices_.begin},
-                      {spacing.first, spacing.second, spacing.second});
-    report_.resumedSlices = slices_.size();
-    for (const Range gap : destination_.missing())
-        report_.resumedSlices -= gap.size();
+                      {spacing.first, spacing.second, spacing.second}); });
+    shareSlabs();
     if (report_.resumedSlices > 0)
         info("resuming with {} of {} slices done", report_.resumedSlices, slices_.size());
 }
@@ -236,45 +254,79 @@ Cleaner::Raw Job::fetch(Range slices) const {
     return sinograms_.fetch(sinograms_.slab(withHalo(slices), device_).rows);
 }
 
-SlabInput Job::prepare(Range slices, Cleaner::Raw raw) {
-    Slab slab = sinograms_.slab(withHalo(slices), device_);
-    return {slices, withHalo(slices), std::move(slab.projector), sinograms_.lines(std::move(raw), slab.rows)};
+SlabInput Job::prepare(Range slices, Cleaner::Raw raw, int worker) {
+    Slab slab = sinograms_.slab(withHalo(slices), workforce_.projectorDevice(worker));
+    return {slices, withHalo(slices), std::move(slab.projector), sinograms_.lines(std::move(raw), slab.rows), worker};
 }
 
 SlabInput Job::read(Range slices) {
-    return prepare(slices, fetch(slices));
+    return prepare(slices, fetch(slices), 0);
 }
 
-std::vector<Range> Job::missingSlabs() const {
-    std::vector<Range> slabs;
-    for (const Range gap : destination_.missing())
-        for (Index first = gap.begin; first < gap.end; first += thickness_)
-            slabs.push_back({slices_.begin + first, slices_.begin + std::min(first + thickness_, gap.end)});
-    return slabs;
+void Job::shareSlabs() {
+    const std::vector<Range> gaps = workforce_.fromLeader(destination_.missing());
+    Index missing = 0;
+    for (const Range gap : gaps)
+        missing += gap.size();
+    report_.resumedSlices = slices_.size() - missing;
+
+    // Counted within the missing slices.
+    const Communicator& ranks = workforce_.ranks();
+    const Range own = demand_.whole ? Range{0, workforce_.leads() ? missing : 0} : evenShare(missing, ranks.rank(), ranks.size());
+    if (demand_.whole && workforce_.allWorkers() > 1)
+        warn("{}: this method needs all slices at once, so one device does all the work", scan_.name());
+    Index thickness = thickness_;
+    // Every worker gets as many slabs, unless it turns out to be the slower one.
+    if (const Index workers = workforce_.workers(); workers > 1 && !demand_.whole && own.size() > 0)
+        thickness = ceilDiv(own.size(), roundUp(ceilDiv(own.size(), thickness), workers));
+    for (Index before = 0; const Range gap : gaps) {
+        const Index shift = slices_.begin + gap.begin - before;
+        const Index end = std::min(own.end, before + gap.size());
+        for (Index first = std::max(own.begin, before); first < end; first += thickness)
+            slabs_.push_back({shift + first, shift + std::min(first + thickness, end)});
+        before += gap.size();
+    }
+}
+
+void Job::employ(const char* label, const std::function<void(int, const Take&, const Workforce::Tick&)>& work) {
+    std::atomic<std::size_t> taken = 0;
+    const Take take = [&] {
+        const std::size_t index = taken++;
+        return index < slabs_.size() ? std::optional(slabs_[index]) : std::nullopt;
+    };
+    workforce_.run(label, slices_.size() - report_.resumedSlices, std::min<Index>(workforce_.workers(), std::ssize(slabs_)),
+                   [&](int worker, const Workforce::Tick& tick) { work(worker, take, tick); });
 }
 
 void Job::makeSlabs(const char* label, const Work& work) {
-    const std::vector<Range> slabs = missingSlabs();
-    Progress progress(label, slices_.size() - report_.resumedSlices, "slices");
-    std::future<Cleaner::Raw> reading;
-    std::future<void> writing;
-    for (std::size_t i = 0; i < slabs.size(); ++i) {
-        // The allocator would keep what earlier steps have freed, beyond the budget.
-        malloc_trim(0);
-        Cleaner::Raw raw = reading.valid() ? await(reading) : fetch(slabs[i]);
-        const bool ahead = overlapped_ && i + 1 < slabs.size();
-        if (ahead)
-            reading = inBackground([this, next = slabs[i + 1]] { return fetch(next); });
-        SlabResult result = work(prepare(slabs[i], std::move(raw)), progress);
-        if (writing.valid())
-            await(writing);
-        if (ahead)
-            writing = inBackground([this, slices = slabs[i], held = std::move(result)]() mutable {
-                deliver(slices, std::exchange(held, {}));
-            });
-        else
-            deliver(slabs[i], result);
-    }
+    employ(label, [&](int worker, const Take& take, const Workforce::Tick& tick) {
+        std::future<Cleaner::Raw> reading;
+        std::future<void> writing;
+        for (std::optional<Range> slices = take(), next; slices; slices = next ? next : take()) {
+            // The allocator would keep what earlier steps have freed, beyond the budget.
+            malloc_trim(0);
+            Cleaner::Raw raw = reading.valid() ? await(reading) : fetch(*slices);
+            next = overlapped_ ? take() : std::nullopt;
+            if (next)
+                reading = inBackground([this, ahead = *next] { return fetch(ahead); });
+            SlabResult result = work(prepare(*slices, std::move(raw), worker), tick);
+            if (writing.valid())
+                await(writing);
+            if (next)
+                writing = inBackground([this, made = *slices, held = std::move(result)]() mutable {
+                    deliver(made, std::exchange(held, {}));
+                });
+            else
+                deliver(*slices, result);
+        }
+    });
+}
+
+void Job::recallSlabs(const char* label, const Recall& recall) {
+    employ(label, [&](int worker, const Take& take, const Workforce::Tick& tick) {
+        while (const auto slices = take())
+            deliver(*slices, recall(*slices, worker, tick));
+    });
 }
 
 void Job::deliver(Range slices, const SlabResult& result) {
@@ -306,9 +358,15 @@ void Job::writeExtras(const Destination::Summary& summary, const TrainingCurve& 
         write(output.saveConfig, configText(argumentsOf(resolved_)));
 }
 
-DataContainer<float> Job::finish(const TrainingCurve& training) {
-    const Destination::Summary summary = destination_.finish();
+Destination::Summary Job::summarize() {
     Cleaner& cleaner = sinograms_.cleaner();
+    if (const Communicator& ranks = workforce_.ranks(); ranks.size() > 1 && !destination_.toFile()) {
+        destination_.merge(ranks);
+        cleaner.adoptRepairs(workforce_.joined(cleaner.repairs({0, cleaner.shape()[1]})));
+    }
+    if (!workforce_.leads())
+        return {};
+    Destination::Summary summary = destination_.finish();
     cleaner.adoptRepairs(summary.repairs);
     try {
         cleaner.requireSignal();
@@ -318,14 +376,26 @@ DataContainer<float> Job::finish(const TrainingCurve& training) {
         throw;
     }
     cleaner.reportRepairs();
+    return summary;
+}
 
-    report_.range = summary.range;
+DataContainer<float> Job::finish(const TrainingCurve& training) {
+    const Destination::Summary summary = summarize();
+    const auto range = workforce_.fromLeader(summary.range ? std::vector{summary.range->first, summary.range->second} : std::vector<double>());
+    if (!range.empty())
+        report_.range = {range[0], range[1]};
+    const std::vector<Index> slabs = workforce_.joined<Index>({report_.slabs});
+    report_.slabs = std::reduce(slabs.begin(), slabs.end());
+    const Workforce::Messages logged = workforce_.messages();
     report_.warnings = scan_.parts().warnings;
     report_.assumptions = scan_.parts().assumptions;
-    std::ranges::copy(logged_.warnings, back_inserter(report_.warnings));
-    std::ranges::copy(logged_.assumptions, back_inserter(report_.assumptions));
+    std::ranges::copy(logged.warnings, back_inserter(report_.warnings));
+    std::ranges::copy(logged.assumptions, back_inserter(report_.assumptions));
     report_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-    writeExtras(summary, training);
+    if (!workforce_.leads() && destination_.toFile())
+        return {};
+    if (workforce_.leads())
+        writeExtras(summary, training);
     DataContainer<float> volume = destination_.commit();
     if (destination_.toFile())
         info("wrote {}: {} in {}, after {}", request_.output.path.string(), toString(report_.shape), report_.units,

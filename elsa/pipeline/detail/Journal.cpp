@@ -50,7 +50,14 @@ Journal::Journal(const fs::path& target, std::string name, const Identity& ident
     }
 }
 
+Journal::Journal(const fs::path& target, std::string name) : folder_(folderFor(target)), name_(std::move(name)) {
+    if (!get("identity"))
+        fail<FileError>("{}: not all ranks can reach its folder; put it on a file system that they share", name_);
+}
+
 Journal::~Journal() {
+    if (!lock_)
+        return;
     try {
         if (recordsStarting("work").empty())
             discard();

@@ -18,6 +18,8 @@ public:
     /// With `resume` it takes over the records of an earlier job, and refuses one of another identity. Otherwise it
     /// starts empty. `name` is the output's, for messages.
     Journal(const std::filesystem::path& target, std::string name, const Identity& identity, bool resume);
+    /// Joins the journal that another rank has opened, and leaves its end to that one.
+    Journal(const std::filesystem::path& target, std::string name);
     /// Keeps the folder only if it holds work that is worth resuming.
     ~Journal();
     Journal(const Journal&) = delete;

@@ -280,7 +280,7 @@ void Table::addRunning() {
     flag<output, &OutputOptions::resume>("resume", "Go on where the same command has stopped");
 
     under("Running", Scope::Running);
-    add<&Request::device>("device", "NAME", Kind::Word, parseText, "auto, cpu, cuda or cuda:N [auto]");
+    add<&Request::device>("device", "NAME", Kind::Word, parseText, "auto, cpu, cuda, or a list such as cuda:0,1 or cpu,cpu [auto]");
     add<&Request::threads>("threads", "N", Kind::Integer, parseInteger<int>, "How many threads to use [all cores]");
     add<&Request::memory>("memory", "SIZE", Kind::Bytes, parseBytes,
                           "The most to hold, as in 4G [half of what is available]");
@@ -308,7 +308,7 @@ Request::Request(const ReconstructOptions& options, const OutputOptions& to)
                      .geometry = options.geometry,
                      .device = options.device,
                      .threads = options.threads,
-                     .memory = options.memory},
+                     .memory = options.memory, .communicator = options.communicator},
       task(Task::Reconstruct), method(options.method), iterations(options.iterations), weight(options.weight),
       bounds(options.bounds), output(to) {}
 

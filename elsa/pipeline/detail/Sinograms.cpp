@@ -146,13 +146,16 @@ void Sinograms::findAxis() {
         assume("rotation axis at column {:.2f}", *options_.center);
 }
 
-void Sinograms::resolve(const Journal* journal) {
-    if (!options_.center || !options_.tilt || wantsCurve_)
+void Sinograms::resolve(const Journal* journal, const Workforce& workforce) {
+    if (workforce.leads() && (!options_.center || !options_.tilt || wantsCurve_))
         findAxis();
-    if (journal != nullptr) {
+    if (workforce.leads() && journal != nullptr) {
         options_.center = journal->settle("center", *options_.center);
         options_.tilt = journal->settle("tilt", *options_.tilt);
     }
+    const auto axis = workforce.fromLeader<double>({options_.center.value_or(0), options_.tilt.value_or(0)});
+    options_.center = axis[0];
+    options_.tilt = axis[1];
     build();
     options_.size = volume_[1];
     if (halfAcquisition_)

@@ -2,6 +2,7 @@
 
 #include "elsa/pipeline/detail/Journal.h"
 #include "elsa/pipeline/detail/Settings.h"
+#include "elsa/pipeline/detail/Workforce.h"
 #include "elsa/preprocess/detail/Axis.h"
 #include "elsa/projectors/detail/Slabs.h"
 
@@ -15,8 +16,8 @@ public:
     /// rays that are measured twice must be weighted.
     Sinograms(const Scan& scan, const Request& request, bool filtered);
 
-    /// Finds the axis, unless it was given. A journal keeps it for later runs.
-    void resolve(const Journal* journal);
+    /// The leader finds the axis, unless it was given, and tells the other ranks. A journal keeps it for later runs.
+    void resolve(const Journal* journal, const Workforce& workforce);
 
     Cleaner& cleaner() { return cleaner_; }
     const Cleaner& cleaner() const { return cleaner_; }

@@ -30,8 +30,8 @@ Points paired(const std::vector<double>& values) {
 
 } // namespace
 
-Training::Training(ml::Model<float>& model, const Request& request, const Journal* journal)
-    : model_(model), request_(request), journal_(journal) {
+Training::Training(ml::Model<float>& model, const Request& request, const Journal* journal, const Workforce& workforce)
+    : model_(model), request_(request), journal_(journal), workforce_(workforce) {
     if (const auto record = journal != nullptr ? journal->get(recordName) : std::nullopt)
         load(decodeRecord(*record));
 }
@@ -49,7 +49,7 @@ void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& option
 
     // The checks together take a few percent of the time.
     const auto checks = static_cast<Index>(std::clamp(expected / 150, 1.0, 40.0));
-    const HeldOut heldOut(sample, options, static_cast<Index>(std::min(200 * expected / checks, 1e6)));
+    const HeldOut heldOut(sample, options, static_cast<Index>(std::min(200 * expected / checks, 1e6)) / workforce_.ranks().size());
     Progress progress("training", time ? 0 : total - steps_, "steps");
     const double before = model_.state().training->fitSeconds;
     progress.setTimeLimit(time ? *time - before : 0);
@@ -59,7 +59,8 @@ void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& option
     double nextSave = 2;
     const auto afterSteps = [&](ml::Model<float>& model, ml::Epoch& epoch) {
         const Index made = model.steps() - std::exchange(steps_, model.steps());
-        const double share = time ? (before + progress.elapsed()) / *time : static_cast<double>(steps_) / total;
+        // By the fit's clock, on which all ranks agree.
+        const double share = time ? model.state().training->fitSeconds / *time : static_cast<double>(steps_) / total;
         recent_.push_back(epoch.logs.at("loss"));
         if (epoch.last || share * std::min(100.0, expected / 20) >= curve_.training.size() + 1)
             curve_.training.emplace_back(steps_, meanOf(std::exchange(recent_, {})));
@@ -87,7 +88,7 @@ void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& option
                                                             .seconds = time.value_or(0),
                                                             .resume = resumed_,
                                                             .callbacks = {afterSteps},
-                                                            .progress = false});
+                                                            .progress = false, .devices = workforce_.workers() > 1 ? workforce_.devices() : "", .communicator = workforce_.ranks()});
     if (worse_ > 0)
         restoreBest();
     finished_ = true;
@@ -96,7 +97,7 @@ void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& option
 }
 
 bool Training::check(const HeldOut& heldOut) {
-    const std::vector<double> losses = heldOut.losses(model_);
+    const std::vector<double> losses = workforce_.joined(heldOut.losses(model_));
     if (losses.empty())
         return true;
     curve_.heldOut.emplace_back(steps_, meanOf(losses));
@@ -125,6 +126,8 @@ void Training::restoreBest() {
 }
 
 void Training::save() const {
+    if (!workforce_.leads())
+        return;
     journal_->put(recordName, encodeRecord({{"model", ml::detail::encodeModel(model_.state(), true)},
                                             {"finished", finished_},
                                             {"training", flattened(curve_.training)},
@@ -133,7 +136,7 @@ void Training::save() const {
                                             {"best losses", bestLosses_},
                                             {"best weights", bestWeights_},
                                             {"best step", bestStep_},
-                                            {"worse", worse_}}));
+                                            {"worse", worse_}, {"ranks", Index{workforce_.ranks().size()}}}));
 }
 
 void Training::load(const ml::Config& record) {
@@ -150,6 +153,11 @@ void Training::load(const ml::Config& record) {
     bestWeights_ = record.numbers("best weights");
     bestStep_ = record.integer("best step");
     worse_ = record.integer("worse");
+    // Other ranks hold out other tiles, whose losses cannot be compared with these.
+    if (record.integer("ranks") != workforce_.ranks().size()) {
+        bestLosses_.clear();
+        worse_ = 0;
+    }
 }
 
 } // namespace elsa::detail

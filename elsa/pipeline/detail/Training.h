@@ -2,15 +2,16 @@
 
 #include "elsa/learned/detail/Assessment.h"
 #include "elsa/pipeline/detail/ReportPage.h"
+#include "elsa/pipeline/detail/Workforce.h"
 
 namespace elsa::detail {
 
 /// Trains a denoiser, watches its loss on held-out regions, and leaves it with the weights that did best there. With a
-/// journal it saves checkpoints, and goes on from the last one to the same result.
+/// journal it saves checkpoints, and goes on from the last one to the same result. Each rank brings its own sample.
 class Training {
 public:
     /// It runs for `request.time`, or else for `request.steps`. `journal` may be null.
-    Training(ml::Model<float>& model, const Request& request, const Journal* journal);
+    Training(ml::Model<float>& model, const Request& request, const Journal* journal, const Workforce& workforce);
 
     bool finished() const { return finished_; }
     /// The options have their normalisation.
@@ -29,6 +30,7 @@ private:
     ml::Model<float>& model_;
     const Request& request_;
     const Journal* journal_;
+    const Workforce& workforce_;
     bool resumed_ = false, finished_ = false;
     Index steps_ = 0;
     TrainingCurve curve_;
