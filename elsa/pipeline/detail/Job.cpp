@@ -215,7 +215,7 @@ void Job::start(const Demand& demand) {
     if (destination_.toFile())
         workforce_.leaderFirst(
             [&] { journal_ = workforce_.leads() ? destination_.openJournal(identity()) : destination_.joinJournal(); });
-    sinograms_.cleaner().survey(destination_.folder(), onDisk);
+    sinograms_.cleaner().survey(destination_.folder(), onDisk, true);
     sinograms_.resolve(journal_, workforce_);
 
     // The axis decides the field, and with it all sizes.

@@ -56,6 +56,12 @@ std::pair<Range, Index> spreadRows(const Shape& shape) {
     return {{(step - 1) / 2, shape[1]}, step};
 }
 
+void requireSignalIn(const std::vector<Repairs>& rows, const std::string& name) {
+    if (std::ranges::none_of(
+            rows, [](const Repairs& row) { return row.counts[Repairs::Dead] < row.counts[Repairs::Measured]; }))
+        fail("{}: holds no signal: its values are not finite, or its flats are no brighter than the darks", name);
+}
+
 } // namespace
 
 Cleaner::Cleaner(Scan scan, const LineIntegralOptions& options)
@@ -353,10 +359,7 @@ double Cleaner::standingBytes() const {
 
 void Cleaner::requireSignal() const {
     const std::scoped_lock lock(mutex_);
-    if (std::ranges::none_of(
-            repairs_, [](const Repairs& row) { return row.counts[Repairs::Dead] < row.counts[Repairs::Measured]; }))
-        fail("{}: holds no signal: its values are not finite, or its flats are no brighter than the darks",
-             scan_.name());
+    requireSignalIn(repairs_, scan_.name());
 }
 
 void Cleaner::reportRepairs() const {

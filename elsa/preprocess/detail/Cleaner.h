@@ -18,8 +18,9 @@ public:
     Cleaner& operator=(const Cleaner&) = delete;
 
     /// Looks at a sample of the rows, to learn what the values are and where air is. Decoded frames are kept in
-    /// `scratch`, by default the system's folder, whose disk must keep `reserved` bytes free.
-    void survey(std::filesystem::path scratch = {}, double reserved = 0);
+    /// `scratch`, by default the system's folder, whose disk must keep `reserved` bytes free. With `needsSignal`
+    /// it refuses a scan whose sample has none.
+    void survey(std::filesystem::path scratch = {}, double reserved = 0, bool needsSignal = false);
 
     /// (view, row, column)
     const Shape& shape() const { return shape_; }
