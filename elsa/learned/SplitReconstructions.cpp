@@ -3,6 +3,7 @@
 #include "elsa/geometry/detail/Geometries.h"
 #include "elsa/learned/Noise2Inverse.h"
 #include "elsa/learned/detail/Splits.h"
+#include "elsa/projectors/detail/FourierFbp.h"
 
 namespace elsa {
 
@@ -36,6 +37,8 @@ DataContainer<float> detail::splitReconstructions(const Projector& projector, co
         volume.insert(volume.begin(), 1);
     DataContainer<float> parts({options.splits, volume[0], volume[1], volume[2]});
     const std::vector<Index> order = orderOf(beam.angles(), period);
+    // That of all views, so that the mean of the sets is their FBP.
+    const FbpAlgorithm algorithm = fasterAlgorithm(projector);
     for (Index split = 0; split < options.splits; ++split) {
         std::vector<double> angles;
         for (Index i = split; i < beam.views(); i += options.splits)
@@ -44,7 +47,7 @@ DataContainer<float> detail::splitReconstructions(const Projector& projector, co
         DataContainer<float> lines(few.range());
         for (Index i = 0; i < lines.shape(0); ++i)
             std::ranges::copy(lineIntegrals.slice(order[split + i * options.splits]), lines.slice(i).begin());
-        parts.slice(split).assign(fbp(few, lines, {options.filter}));
+        parts.slice(split).assign(fbp(few, lines, {options.filter, algorithm}));
     }
     return parts;
 }

@@ -42,7 +42,22 @@ void forEachPart(const Projector& projector, Filter kind, const F& work) {
     }
 }
 
+bool fourierIsPossible(const Projector& projector, const ParallelRays& rays) {
+    const auto& beam = std::get<ParallelBeam>(projector.geometry());
+    return projector.voxelSize() == beam.pixelSize() && std::min({rays.width, rays.height, rays.columns}) >= 32 &&
+           beam.center() >= 0 && beam.center() < rays.columns;
+}
+
 } // namespace
+
+FbpAlgorithm detail::fasterAlgorithm(const Projector& projector) {
+    if (!std::holds_alternative<ParallelBeam>(projector.geometry()) || runsRayJobs(projector.device()))
+        return FbpAlgorithm::Direct;
+    const ParallelRays rays = raysOf(projector);
+    const bool faster =
+        rays.views.size() >= 64 && std::min(rays.width, rays.height) >= std::max<Index>(rays.columns / 4, 96);
+    return faster && fourierIsPossible(projector, rays) ? FbpAlgorithm::Fourier : FbpAlgorithm::Direct;
+}
 
 void detail::applyFbp(const Projector& projector, Filter kind, const Application& how, const float* from, float* to) {
     if (!std::holds_alternative<ParallelBeam>(projector.geometry())) {
@@ -90,16 +105,11 @@ DataContainer<float> fbp(const Projector& projector, const DataContainer<float>&
         return Fbp(projector, options)(lineIntegrals);
     const auto& beam = std::get<ParallelBeam>(projector.geometry());
     ParallelRays rays = weightedRays(projector);
-    const bool possible = projector.voxelSize() == beam.pixelSize() &&
-                          std::min({rays.width, rays.height, rays.columns}) >= 32 && beam.center() >= 0 &&
-                          beam.center() < rays.columns;
-    if (options.algorithm == FbpAlgorithm::Fourier && !possible)
+    if (options.algorithm == FbpAlgorithm::Fourier && !fourierIsPossible(projector, rays))
         fail("the Fourier FBP needs voxels of the pixels' size, 32 or more of both, and the axis on the detector");
-    const bool faster = beam.views() >= 64 &&
-                        std::min(rays.width, rays.height) >= std::max<Index>(rays.columns / 4, 96) &&
-                        !runsRayJobs(projector.device());
-    if (!possible || (options.algorithm == FbpAlgorithm::Auto ? !faster : options.algorithm == FbpAlgorithm::Direct) ||
-        lineIntegrals.shape() != projector.range().shape())
+    const FbpAlgorithm algorithm =
+        options.algorithm == FbpAlgorithm::Auto ? fasterAlgorithm(projector) : options.algorithm;
+    if (algorithm == FbpAlgorithm::Direct || lineIntegrals.shape() != projector.range().shape())
         return Fbp(projector, {options.filter})(lineIntegrals);
 
     DataContainer<float> volume(projector.domain());

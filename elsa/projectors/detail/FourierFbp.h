@@ -4,6 +4,7 @@
 // in the plane. They are spread onto a grid of frequencies with a small kernel, which one 2D transform sums up; a
 // division undoes the kernel.
 
+#include "elsa/projectors/Fbp.h"
 #include "elsa/projectors/detail/ParallelRays.h"
 #include "elsa/projectors/detail/RampFilter.h"
 
@@ -32,5 +33,8 @@ struct FourierPlan {
 
 /// From (view, slice, column) to (slice, y, x). A slice's result depends neither on the others nor on the threads.
 void fourierFbp(const FourierPlan& plan, const float* projections, float* volume);
+
+/// The one that `FbpAlgorithm::Auto` stands for.
+FbpAlgorithm fasterAlgorithm(const Projector& projector);
 
 } // namespace elsa::detail
