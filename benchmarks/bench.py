@@ -17,11 +17,13 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from ranks import ranks
 from work import NETWORKS, SHARED, prepare_networks
 
 import elsa
 
 HERE = Path(__file__).resolve().parent
+RTK_PYTHON = HERE.parent / ".env" / "rtk" / "bin" / "python"
 
 
 @dataclass
@@ -36,12 +38,14 @@ class Bench:
         cache = str(HERE.parent / "build" / "torch-compile")
         return os.environ | {"OMP_NUM_THREADS": count, "MKL_NUM_THREADS": count, "TORCHINDUCTOR_CACHE_DIR": cache}
 
-    def measure(self, sides: dict[str, list[str]], threads: dict[str, int] | None = None) -> dict[str, list[dict]]:
-        """Runs functions of work.py in turns. `threads` names the sides that have another number of them."""
+    def measure(
+        self, sides: dict[str, list[str]], threads: dict[str, int] | None = None, script: str = "work.py"
+    ) -> dict[str, list[dict]]:
+        """Runs functions of the script in turns. `threads` names the sides that have another number of them."""
         results: dict[str, list[dict]] = {name: [] for name in sides}
         for _ in range(self.rounds):
             for name, arguments in sides.items():
-                command = [sys.executable, "-B", str(HERE / "work.py"), *arguments]
+                command = [str(RTK_PYTHON) if name == "rtk" else sys.executable, "-B", str(HERE / script), *arguments]
                 output = subprocess.check_output(
                     command, cwd=self.folder, env=self.environment((threads or {}).get(name))
                 )
@@ -115,6 +119,9 @@ def projectors(bench: Bench) -> None:
         ("fbp", "FBP", 0.05),
         ("project", "Projection", 1e-3),
         ("back_project", "Back-projection", 1e-3),
+        # In a fan the peer has no Joseph's method. It takes the lengths within each voxel, which leave a pattern too.
+        ("project-fan", "Fan-beam projection", 0.01),
+        ("back_project-fan", "Fan-beam back-projection", 0.05),
     ):
         stack, one = (["tomography_elsa", work, slices] for slices in ("32", "1"))
         results = bench.measure({"stack": stack, "one slice": one, "astra": ["tomography_astra", work]})
@@ -124,6 +131,22 @@ def projectors(bench: Bench) -> None:
             bench.compare(f"{title} 512², 720 views, {part}", column(results[part]), "ASTRA", column(results["astra"]))
     large = bench.measure({"large": ["tomography_elsa", "fbp", "16", "2048", "1800"]})["large"]
     bench.add("FBP 2048², 1800 views, stack", spread(column(large), "ms"))
+
+
+def cone(bench: Bench) -> None:
+    results = bench.measure({side: [f"fdk_{side}"] for side in ("elsa", "rtk")}, script="toolkit_work.py")
+    bench.require_agreement("fbp-cone-elsa", "fbp-cone-rtk", 0.01)
+    bench.compare("FDK 256³, 360 views", column(results["elsa"]), "RTK", column(results["rtk"]))
+
+
+def primal_dual(bench: Bench) -> None:
+    sides = {mode: ["primal_dual_torch", mode] for mode in ("eager", "channels-last", "compiled")}
+    results = bench.measure({"elsa": ["primal_dual_elsa"]} | sides, script="toolkit_work.py")
+    for mode in sides:
+        bench.require_agreement("losses-primal-dual-elsa", f"losses-primal-dual-{mode}", 1e-2)
+    best = min(sides, key=lambda mode: statistics.median(column(results[mode])))
+    work = "Training step, Learned Primal-Dual 4×128²"
+    bench.compare(work, column(results["elsa"]), f"PyTorch with ASTRA, {best}", column(results[best]))
 
 
 def scaling(bench: Bench) -> None:
@@ -198,7 +221,8 @@ def plot(bench: Bench, path: Path) -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (training, inference, projectors, scaling, denoising)}
+    functions = (training, inference, projectors, cone, primal_dual, scaling, ranks, denoising)
+    sections = {section.__name__: section for section in functions}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(sections))
     parser.add_argument("--rounds", type=int, default=3)

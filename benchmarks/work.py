@@ -153,22 +153,25 @@ def infer_onnxruntime(name: str) -> dict[str, float]:
 
 
 def tomography_elsa(work: str, slices: str, size: str = "512", views: str = "720") -> dict[str, float]:
-    """In ms a slice. It saves the input for the peer."""
+    """In ms a slice. It saves the input for the peer. A work that ends in "-fan" has a fan beam."""
     import elsa
 
     n, count = int(size), int(slices)
-    beam, phantom = elsa.ParallelBeam(elsa.half_turn(int(views)), n), elsa.Phantom.shepp_logan(n)
+    kind, phantom = work.removesuffix("-fan"), elsa.Phantom.shepp_logan(n)
+    beam: elsa.ParallelBeam | elsa.FanBeam = elsa.ParallelBeam(elsa.half_turn(int(views)), n)
+    if kind != work:
+        beam = elsa.FanBeam(elsa.full_turn(int(views)), n, pixel_size=2, source_origin=2 * n, source_detector=4 * n)
     projector = elsa.Projector(beam, (count, n, n), device="cpu")
-    axis = 0 if work == "project" else 1
-    given = np.repeat(phantom.sample((1, n, n)) if work == "project" else phantom.project(beam), count, axis)
+    axis = 0 if kind == "project" else 1
+    given = np.repeat(phantom.sample((1, n, n)) if kind == "project" else phantom.project(beam), count, axis)
     works: dict[str, Callable] = {
         "fbp": lambda y: elsa.fbp(projector, y),
         "project": projector,
         "back_project": projector.T,
     }
     np.save(f"{work}-input", given.take(0, axis))
-    np.save(f"{work}-elsa", works[work](given).take(0, 1 - axis))
-    return {"ms": milliseconds(lambda: works[work](given)) / count}
+    np.save(f"{work}-elsa", works[kind](given).take(0, 1 - axis))
+    return {"ms": milliseconds(lambda: works[kind](given)) / count}
 
 
 def astra_slice(work: str) -> np.ndarray:
@@ -176,10 +179,13 @@ def astra_slice(work: str) -> np.ndarray:
 
     given = np.load(f"{work}-input.npy")
     geometry = astra.create_proj_geom("parallel", 1, 512, np.arange(720) * np.pi / 720)
-    operator = astra.OpTomo(astra.create_projector("linear", geometry, astra.create_vol_geom(512, 512)))
+    if fan := work.endswith("-fan"):
+        geometry = astra.create_proj_geom("fanflat", 2, 512, np.arange(720) * np.pi / 360, 1024, 1024)
+    kernel = "line_fanflat" if fan else "linear"
+    operator = astra.OpTomo(astra.create_projector(kernel, geometry, astra.create_vol_geom(512, 512)))
     if work == "fbp":
         return operator.reconstruct("FBP", given)
-    return operator.FP(given) if work == "project" else operator.BP(given)
+    return operator.FP(given) if work.startswith("project") else operator.BP(given)
 
 
 def tomography_astra(work: str) -> dict[str, float]:

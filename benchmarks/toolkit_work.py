@@ -1,0 +1,140 @@
+"""As work.py, for FDK and for Learned Primal-Dual."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from work import THREADS, milliseconds, train
+
+CONE_SIZE, CONE_VIEWS, SOURCE_ORIGIN, SOURCE_DETECTOR = 256, 360, 1000, 2000
+BATCH = 4
+
+
+def fdk_elsa() -> dict[str, float]:
+    """It saves the input for the peer."""
+    import elsa
+
+    n = CONE_SIZE
+    beam = elsa.ConeBeam(elsa.full_turn(CONE_VIEWS), n, n, 2, SOURCE_ORIGIN, SOURCE_DETECTOR)
+    projector = elsa.Projector(beam, (n, n, n), device="cpu")
+    if not Path("cone.npy").exists():
+        np.save("cone", elsa.Phantom.shepp_logan(0.9 * n).project(beam))
+    lines = np.load("cone.npy")
+    np.save("fbp-cone-elsa", elsa.fbp(projector, lines)[5 * n // 8])
+    return {"ms": milliseconds(lambda: elsa.fbp(projector, lines))}
+
+
+def fdk_rtk() -> dict[str, float]:
+    import itk
+    from itk import RTK
+
+    n = CONE_SIZE
+    itk.MultiThreaderBase.SetGlobalDefaultNumberOfThreads(THREADS)
+    geometry = RTK.ThreeDCircularProjectionGeometry.New()
+    for view in range(CONE_VIEWS):
+        geometry.AddProjection(SOURCE_ORIGIN, SOURCE_DETECTOR, 360 * view / CONE_VIEWS)
+    lines = itk.image_from_array(np.load("cone.npy"))
+    lines.SetSpacing([2, 2, 1])
+    lines.SetOrigin([1 - n, 1 - n, 0])
+    image = itk.Image[itk.F, 3]
+
+    def reconstruct() -> None:
+        empty = RTK.ConstantImageSource[image].New(Origin=[(1 - n) / 2] * 3, Spacing=[1] * 3, Size=[n] * 3)
+        fdk = RTK.FDKConeBeamReconstructionFilter[image].New(Geometry=geometry)
+        fdk.SetInput(0, empty.GetOutput())
+        fdk.SetInput(1, lines)
+        fdk.Update()
+        # RTK turns about y, and its z is our -y.
+        np.save("fbp-cone-rtk", itk.array_view_from_image(fdk.GetOutput())[:, 5 * n // 8])
+
+    return {"ms": milliseconds(reconstruct)}
+
+
+def primal_dual_elsa() -> dict[str, float]:
+    """It saves the batch and the first weights for the peer, which also gets the FBP and the operator's norm."""
+    from ellipses import PROJECTOR, draw
+
+    import elsa
+    from elsa import ml
+
+    lines, truths = (np.stack(part)[:, None] for part in zip(*map(draw, range(BATCH)), strict=True))
+    starts = np.stack([elsa.Fbp(PROJECTOR, "hann")(y[0]) for y in lines])[:, None]
+    model = ml.models.learned_primal_dual(PROJECTOR, device="cpu")
+    np.savez("ellipses", lines=lines, truths=truths, starts=starts, norm=PROJECTOR.norm())
+    model.save("primal-dual.safetensors")
+    model.compile("mse", ml.Adam(1e-4))
+    return train("primal-dual", "elsa", lambda: model.train_on_batch(lines, truths))
+
+
+def astra_pair() -> tuple[Any, Any]:
+    """The projector and its transpose for PyTorch. ASTRA's CPU code uses one core, so the samples go to threads."""
+    import astra
+    import torch
+
+    beam = astra.create_proj_geom("parallel", 1, 182, np.arange(30) * np.pi / 30)
+    operators = [astra.OpTomo(astra.create_projector("linear", beam, astra.create_vol_geom(128))) for _ in range(BATCH)]
+    pool = ThreadPoolExecutor(THREADS)
+
+    class Apply(torch.autograd.Function):
+        @staticmethod
+        def forward(context: Any, x: torch.Tensor, back: bool) -> torch.Tensor:
+            context.back = back
+            samples = np.ascontiguousarray(x.detach().numpy()[:, 0])
+            results = pool.map(lambda A, sample: A.BP(sample) if back else A.FP(sample), operators, samples)
+            return torch.from_numpy(np.stack(list(results))[:, None])
+
+        @staticmethod
+        def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+            return Apply.apply(gradient, not context.back), None
+
+    apply = torch.compiler.disable(Apply.apply)
+    return (lambda x: apply(x, False)), (lambda y: apply(y, True))
+
+
+def primal_dual_torch(mode: str) -> dict[str, float]:
+    import torch
+    from safetensors.torch import load_file
+    from torch.nn import functional
+
+    layout = torch.contiguous_format if mode == "eager" else torch.channels_last
+    weights = {
+        name: (value.contiguous(memory_format=layout) if value.ndim == 4 else value).requires_grad_()
+        for name, value in load_file("primal-dual.safetensors").items()
+    }
+    given = np.load("ellipses.npz")
+    lines, truths, starts = (torch.from_numpy(given[name]) for name in ("lines", "truths", "starts"))
+    norm = float(given["norm"])
+    project, back_project = astra_pair()
+    optimizer = torch.optim.Adam(weights.values(), 1e-4, fused=True)
+
+    def network(inputs: list[torch.Tensor], own: list[torch.Tensor]) -> torch.Tensor:
+        x = torch.cat(inputs, 1).contiguous(memory_format=layout)
+        for weight, bias, slope in (own[0:3], own[3:6]):
+            x = functional.prelu(functional.conv2d(x, weight, bias, padding=1), slope)
+        return functional.conv2d(x, own[6], own[7], padding=1)
+
+    run = torch.compile(network, dynamic=False) if mode == "compiled" else network
+    parts = "a.weight a.bias a_prelu.weight b.weight b.bias b_prelu.weight c.weight c.bias".split()
+
+    def step() -> float:
+        optimizer.zero_grad()
+        data, primal, dual = lines / norm, starts.repeat(1, 5, 1, 1), None
+        for i in range(1, 11):
+            known = [10 * (project(primal[:, 1:2]) / norm - data), data]
+            own = [weights[f"dual{i}{part}"] for part in parts]
+            dual = run(known, own) if dual is None else dual + run([dual, *known], own)
+            own = [weights[f"primal{i}{part}"] for part in parts]
+            primal = primal + run([primal, 10 / norm * back_project(dual[:, :1])], own)
+        loss = functional.mse_loss(primal[:, :1], truths)
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return train("primal-dual", mode, step)
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
