@@ -13,7 +13,7 @@ import elsa
 if TYPE_CHECKING:
     from bench import Bench
 
-MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,sm".split()
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
 # A child's peak starts from its parent's size, so a small process stands between.
 METER = """
 import resource, subprocess, sys
@@ -25,9 +25,22 @@ SLICES = 128
 
 def launched(bench: "Bench", count: int, *words: str) -> tuple[float, float]:
     """The seconds of the command, and the largest peak of a rank in MB."""
-    command = [*MPIRUN, "-n", str(count), "elsa", *words, "-o", f"ranks-{count}.npy", "--overwrite", "--quiet", "--json"]
+    command = [
+        *MPIRUN,
+        "-n",
+        str(count),
+        "elsa",
+        *words,
+        "-o",
+        f"ranks-{count}.npy",
+        "--overwrite",
+        "--quiet",
+        "--json",
+    ]
     start = time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", METER, *command], cwd=bench.folder, env=bench.environment(1))
+    output = subprocess.check_output(
+        [sys.executable, "-c", METER, *command], cwd=bench.folder, env=bench.environment(1)
+    )
     seconds = time.perf_counter() - start
     report, peak = output.rsplit(maxsplit=1)
     if json.loads(report)["ranks"] != count:

@@ -117,7 +117,7 @@ def primal_dual_torch(mode: str) -> dict[str, float]:
         return functional.conv2d(x, own[6], own[7], padding=1)
 
     run = torch.compile(network, dynamic=False) if mode == "compiled" else network
-    parts = "a.weight a.bias a_prelu.weight b.weight b.bias b_prelu.weight c.weight c.bias".split()
+    parts = ["a.weight", "a.bias", "a_prelu.weight", "b.weight", "b.bias", "b_prelu.weight", "c.weight", "c.bias"]
 
     def step() -> float:
         optimizer.zero_grad()

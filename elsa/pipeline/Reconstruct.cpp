@@ -10,8 +10,11 @@ namespace {
 
 constexpr detail::Names<Method, 6> methods{"method", {"fbp", "sirt", "cgls", "tv", "learned", "pnp"}};
 
-DataContainer<float> reconstructOnRank(const Scan& scan, const detail::Request& request, Report* report) {
+DataContainer<float> reconstructOnRank(const Scan& scan, detail::Request request, Report* report) {
     using namespace detail;
+    if (request.method == Method::Learned && !request.geometry.size)
+        request.geometry.size =
+            Reconstructor({.method = request.method, .device = "cpu", .model = request.model}).size();
     Job job(scan, request, request.method == Method::Fbp);
     std::vector<std::optional<Reconstructor>> ofWorkers(job.workforce().workers());
     Reconstructor& method = ofWorkers[0].emplace(job.resolved().reconstruction());

@@ -88,7 +88,9 @@ def test_a_callback_watches_and_ends_a_solver_and_its_errors_come_through():
         iteration.last = iteration.number == 3
 
     assert np.array_equal(elsa.cgls(A, noise(9), callback=watch), seen[2].x)
-    assert [each.cost for each in seen] == pytest.approx([((A(each.x) - noise(9)) ** 2).sum() / 2 for each in seen], 1e-4)
+    assert [each.cost for each in seen] == pytest.approx(
+        [((A(each.x) - noise(9)) ** 2).sum() / 2 for each in seen], 1e-4
+    )
     with pytest.raises(ZeroDivisionError):
         elsa.tv(A, noise(9), callback=lambda iteration: 1 / 0)
     with pytest.raises(FloatingPointError, match="diverges"):
@@ -147,7 +149,7 @@ def test_the_flags_of_tv_count_lengths_in_voxels():
 
 def test_the_command_applies_a_saved_model_and_refuses_another_geometry(tmp_path):
     beam = elsa.FanBeam(elsa.full_turn(30), 36, **FAN)
-    A, scan = elsa.Projector(beam, (36, 36)), scan_of(beam)
+    A, scan = elsa.Projector(beam, (30, 30)), scan_of(beam)
     model = ml.models.learned_primal_dual(A, 2, width=8)
     model.save(tmp_path / "m")
     elsa.write_scan(tmp_path / "s.h5", scan)
@@ -156,7 +158,7 @@ def test_the_command_applies_a_saved_model_and_refuses_another_geometry(tmp_path
 
     done = command(*words, "--model=m", "--json", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["center"] == 17.5
+    assert json.loads(done.stdout)["shape"] == [1, 30, 30]
     assert_close(np.load(tmp_path / "v.npy"), model.predict(scan.projections.read().reshape(1, 1, 30, 36))[0])
     assert "BackProjector" in command("info", "m", cwd=tmp_path).stdout
     for more, cause in {
@@ -164,7 +166,7 @@ def test_the_command_applies_a_saved_model_and_refuses_another_geometry(tmp_path
         "--method=learned --model=m --center=15": "the center 17.5",
         "--method=learned": "needs --model",
         "--method=pnp --model=m": "use --method learned",
-        "--method=sirt --model=m": "takes no --model",
+        "--method=fbp --model=m": "takes no --model",
         "--method=tv --bounds=1:0": "leave no value",
     }.items():
         done = command(*words, *more.split(), cwd=tmp_path)

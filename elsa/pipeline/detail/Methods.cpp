@@ -70,6 +70,11 @@ Reconstructor::Reconstructor(const ReconstructOptions& options) : options_(optio
         normalization_ = notes->normalization;
 }
 
+std::optional<Index> Reconstructor::size() const {
+    const auto projector = model_ ? projectorOf(*model_) : std::nullopt;
+    return projector ? std::optional(projector->domain().shape().back()) : std::nullopt;
+}
+
 bool Reconstructor::slicewise(const Geometry& geometry) const {
     if (options_.method == Method::Learned && model_)
         return projectorOf(*model_).value().domain().rank() == 2;

@@ -15,6 +15,8 @@ public:
     /// Refuses flags that do not go together, and opens the model.
     explicit Reconstructor(const ReconstructOptions& options);
 
+    /// The width of the slices that a learned method was made for.
+    std::optional<Index> size() const;
     /// If not, it needs all slices at once.
     bool slicewise(const Geometry& geometry) const;
     /// How many copies of each slice's sinogram and of the slice it holds, its input and its output included.

@@ -174,9 +174,10 @@ Table::Table() {
 
 void Table::addMethods() {
     under("Method", Scope::Result, Task::Reconstruct);
-    add<&Request::method>("method", "NAME", Kind::Word, parseMethod, "fbp, sirt, cgls, tv, learned or pnp [fbp]");
+    add<&Request::method>("method", "NAME", Kind::Word, parseMethod,
+                          "fbp, sirt, cgls, tv, learned or pnp [fbp; learned with --model]");
     whole<&Request::iterations>("iterations", "Of an iterative method [its own]");
-    number<&Request::weight>("weight", "W", "Of the prior in tv and pnp [by the noise]");
+    number<&Request::weight>("weight", "W", "Of the prior in tv and pnp [its own]");
     add<&Request::bounds>("bounds", "LO:HI", Kind::Pair, parsePair, "The least and the greatest value, as in 0:");
     file<&Request::model>("model", "FILE", "The network for learned and pnp");
 
@@ -280,7 +281,8 @@ void Table::addRunning() {
     flag<output, &OutputOptions::resume>("resume", "Go on where the same command has stopped");
 
     under("Running", Scope::Running);
-    add<&Request::device>("device", "NAME", Kind::Word, parseText, "auto, cpu, cuda, or a list such as cuda:0,1 or cpu,cpu [auto]");
+    add<&Request::device>("device", "NAME", Kind::Word, parseText,
+                          "auto, cpu, cuda, or a list such as cuda:0,1 or cpu,cpu [auto]");
     add<&Request::threads>("threads", "N", Kind::Integer, parseInteger<int>, "How many threads to use [all cores]");
     add<&Request::memory>("memory", "SIZE", Kind::Bytes, parseBytes,
                           "The most to hold, as in 4G [half of what is available]");
@@ -308,7 +310,8 @@ Request::Request(const ReconstructOptions& options, const OutputOptions& to)
                      .geometry = options.geometry,
                      .device = options.device,
                      .threads = options.threads,
-                     .memory = options.memory, .communicator = options.communicator},
+                     .memory = options.memory,
+                     .communicator = options.communicator},
       task(Task::Reconstruct), method(options.method), iterations(options.iterations), weight(options.weight),
       bounds(options.bounds), output(to) {}
 
@@ -338,6 +341,8 @@ void applyArguments(const Arguments& given, Task task, Request& request) {
     }
     if (all["quiet"] == Texts{"true"} && all["verbose"] == Texts{"true"})
         fail("--quiet excludes --verbose");
+    if (task == Task::Reconstruct && all["method"].empty() && !all["model"].empty())
+        request.method = Method::Learned;
     request.task = task;
     for (const Setting& setting : settings())
         for (const std::string& text : setting.isFor(task) ? all[setting.name] : Texts()) {
