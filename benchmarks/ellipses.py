@@ -23,7 +23,7 @@ TUNING, TEST = range(16), range(100, 200)
 # Each network with its learning rate, which was chosen on the tuning set.
 NETWORKS: dict[str, tuple[Callable[[], ml.Model], float]] = {
     "FBP + U-Net": (lambda: ml.models.fbp_unet(PROJECTOR, filter="hann", scale=0.3, device="cpu"), 0.01),
-    "Learned Primal-Dual": (lambda: ml.models.learned_primal_dual(PROJECTOR, scale=0.3, device="cpu"), 0.015),
+    "Learned Primal-Dual": (lambda: ml.models.learned_primal_dual(PROJECTOR, scale=0.3, device="cpu"), 0.025),
 }
 
 

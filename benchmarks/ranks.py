@@ -13,7 +13,7 @@ import elsa
 if TYPE_CHECKING:
     from bench import Bench
 
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,sm"
 # A child's peak starts from its parent's size, so a small process stands between.
 METER = """
 import resource, subprocess, sys
@@ -26,7 +26,7 @@ SLICES = 128
 def launched(bench: "Bench", count: int, *words: str) -> tuple[float, float]:
     """The seconds of the command, and the largest peak of a rank in MB."""
     command = [
-        *MPIRUN,
+        *MPIRUN.split(),
         "-n",
         str(count),
         "elsa",

@@ -114,7 +114,7 @@ def primal_dual_torch(mode: str) -> dict[str, float]:
         x = torch.cat(inputs, 1).contiguous(memory_format=layout)
         for weight, bias, slope in (own[0:3], own[3:6]):
             x = functional.prelu(functional.conv2d(x, weight, bias, padding=1), slope)
-        return functional.conv2d(x, own[6], own[7], padding=1)
+        return 0.03 * functional.conv2d(x, own[6], own[7], padding=1)
 
     run = torch.compile(network, dynamic=False) if mode == "compiled" else network
     parts = ["a.weight", "a.bias", "a_prelu.weight", "b.weight", "b.bias", "b_prelu.weight", "c.weight", "c.bias"]

@@ -10,8 +10,6 @@
 #include "elsa/ml/layers/Shaping.h"
 #include "elsa/ml/training/Models.h"
 
-#include <cmath>
-
 namespace elsa::ml::models {
 namespace {
 
@@ -38,9 +36,9 @@ Tensor updated(const std::optional<Tensor>& memory, std::vector<Tensor> inputs, 
     for (const char* part : {"a", "b"})
         x = PRelu({.name = name + part + "_prelu"})(
             connect<Conv>(x, network.width, 3, ConvOptions{.name = name + part}));
-    // Each iteration starts by changing little.
-    const Initializer small = Initializer::normal(0, 0.045 / std::sqrt(network.width));
-    x = connect<Conv>(x, network.memory, 3, ConvOptions{.initializer = small, .name = name + "c"});
+    // Each iteration starts by changing little. Small first weights would do that too, but not for long, since an
+    // optimizer's steps are as large for them as for the others.
+    x = Scale(0.03)(connect<Conv>(x, network.memory, 3, ConvOptions{.name = name + "c"}));
     return memory ? Sum()({*memory, x}) : x;
 }
 

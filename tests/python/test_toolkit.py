@@ -115,7 +115,7 @@ def test_gradients_pass_through_operator_layers_as_in_pytorch(tmp_path):
     model.compile("mse", ml.Sgd(1))
     assert_close(model.predict(given), result)
     model.train_on_batch(given, torch.zeros_like(given))
-    assert_close(weight - torch.tensor(model.parameter("mix.weight")), weight.grad)
+    assert_close(weight.detach().numpy() - model.parameter("mix.weight"), weight.grad)
 
 
 def command(*words, cwd):

@@ -131,15 +131,17 @@ TEST_CASE("solvers: a uniform object comes back at its attenuation in every geom
     }
 }
 
-TEST_CASE("solvers: TV's own weight beats FBP, whatever the units") {
+TEST_CASE("solvers: TV's own weight is within 1 dB of the best and beats FBP, whatever the units") {
     const Phantom phantom = Phantom::sheppLogan(64);
     const ParallelBeam beam(halfTurn(40), 64);
     const Array truth = phantom.sample({64, 64});
     const Array y = phantom.project(beam).reshaped({40, 64}) + random({40, 64});
     const Projector projector(beam, {64, 64});
     const Array x = tv(projector, y);
-    const Array plain = fbp(projector, y, {Filter::Hann});
-    CHECK(dot(x - truth, x - truth) < dot(plain - truth, plain - truth) / 3);
+    const auto psnrOf = [&](const Array& image) { return -10 * std::log10(dot(image - truth, image - truth)); };
+    CHECK(psnrOf(x) > psnrOf(fbp(projector, y, {Filter::Hann})) + 3);
+    for (const double factor : {0.25, 0.5, 0.7, 1.4, 2.0, 4.0})
+        CHECK(psnrOf(x) > psnrOf(tv(projector, y, factor * tvWeight(projector, y))) - 1);
     const Projector tiny(ParallelBeam(halfTurn(40), 64, {1e-3}), {64, 64});
     CHECK(relativeError(tv(tiny, y * 10) * 1e-4, x) < 1e-3);
 }

@@ -381,6 +381,8 @@ std::vector<Index> Cleaner::repairs(Range rows) const {
     std::vector<Index> list;
     const std::scoped_lock lock(mutex_);
     for (Index row = unbinned(rows).begin; row < unbinned(rows).end; ++row) {
+        if (repairs_[row].counts[Repairs::Measured] == 0)
+            continue;
         list.push_back(row);
         list.insert(list.end(), repairs_[row].counts.begin(), repairs_[row].counts.end());
     }
