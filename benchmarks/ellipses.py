@@ -20,10 +20,10 @@ BEAM = elsa.ParallelBeam(elsa.half_turn(30), columns=182)
 PROJECTOR = elsa.Projector(BEAM, (SIZE, SIZE), device="cpu")
 # The seeds of the phantoms. Training takes those from 1000 on.
 TUNING, TEST = range(16), range(100, 200)
-# Each network with its learning rate, which was chosen on the tuning set.
+# Each network with its learning rate: a little under the best one of short runs, judged on the tuning set.
 NETWORKS: dict[str, tuple[Callable[[], ml.Model], float]] = {
     "FBP + U-Net": (lambda: ml.models.fbp_unet(PROJECTOR, filter="hann", scale=0.3, device="cpu"), 0.01),
-    "Learned Primal-Dual": (lambda: ml.models.learned_primal_dual(PROJECTOR, scale=0.3, device="cpu"), 0.025),
+    "Learned Primal-Dual": (lambda: ml.models.learned_primal_dual(PROJECTOR, scale=0.3, device="cpu"), 0.015),
 }
 
 

@@ -86,27 +86,54 @@ inline void widen(const NarrowArrays& arrays, const float* weights, const Epilog
     });
 }
 
-/// `Pixels` adjacent outputs of one narrow channel, from the taps in `columns`.
-template <int Pixels>
+/// `Pixels` adjacent outputs of `Few` narrow channels, from the taps in `columns`.
+template <int Pixels, int Few>
 HWY_INLINE void narrowPixels(const NarrowArrays& arrays, const NarrowShape& shape, const float* packed, Index sample,
                              Index y, Index x, Range columns, float* results) {
     const auto [batch, height, width] = arrays.image;
     const Index size = arrays.filter.size;
-    Vector sums[Pixels] = {};
-    for (Index dy = std::max<Index>(shape.margin - y, 0); dy < std::min(size, height + shape.margin - y); ++dy)
-        for (Index dx = columns.begin; dx < columns.end; ++dx) {
-            const float* weights = packed + (dy * size + dx) * shape.many;
-            for (const Group& group : arrays.wide) {
+    Vector sums[Few][Pixels] = {};
+    for (const Group& group : arrays.wide) {
+        for (Index dy = std::max<Index>(shape.margin - y, 0); dy < std::min(size, height + shape.margin - y); ++dy)
+            for (Index dx = columns.begin; dx < columns.end; ++dx) {
                 const float* values = group.data + sample * group.sample +
                                       ((y + dy - shape.margin) * width + x + dx - shape.margin) * group.pixel;
-                const Vector weight = hn::LoadU(d, weights);
-                for (int i = 0; i < Pixels; ++i)
-                    sums[i] = hn::MulAdd(hn::LoadU(d, values + i * group.pixel), weight, sums[i]);
-                weights += lanes;
+                Vector weights[Few];
+                for (int few = 0; few < Few; ++few)
+                    weights[few] = hn::LoadU(d, packed + (few * shape.taps + dy * size + dx) * shape.many);
+                for (int i = 0; i < Pixels; ++i) {
+                    const Vector value = hn::LoadU(d, values + i * group.pixel);
+                    for (int few = 0; few < Few; ++few)
+                        sums[few][i] = hn::MulAdd(value, weights[few], sums[few][i]);
+                }
             }
+        packed += lanes;
+    }
+    HWY_UNROLL(3)
+    for (int few = 0; few < Few; ++few) {
+        HWY_UNROLL(8)
+        for (int i = 0; i < Pixels; ++i)
+            results[few * height * width + x + i] = hn::ReduceSum(d, sums[few][i]);
+    }
+}
+
+template <int Pixels, int Few>
+HWY_NOINLINE void narrowRow(const NarrowArrays& arrays, const NarrowShape& shape, const float* packed, Index sample,
+                            Index y, float* results) {
+    const Index width = arrays.image.width;
+    const Index size = arrays.filter.size;
+    // The last block overlaps the one before it, since single pixels are slow.
+    const Index last = width - shape.margin - Pixels;
+    for (Index x = 0; x < width; ++x) {
+        if (last >= shape.margin && x >= shape.margin && x < width - shape.margin) {
+            x = std::min(x, last);
+            narrowPixels<Pixels, Few>(arrays, shape, packed, sample, y, x, {0, size}, results);
+            x += Pixels - 1;
+        } else {
+            const Range columns{std::max<Index>(shape.margin - x, 0), std::min(size, width + shape.margin - x)};
+            narrowPixels<1, Few>(arrays, shape, packed, sample, y, x, columns, results);
         }
-    for (int i = 0; i < Pixels; ++i)
-        results[i] = hn::ReduceSum(d, sums[i]);
+    }
 }
 
 inline void narrow(const NarrowArrays& arrays, const float* weights, const Epilogue& epilogue) {
@@ -114,22 +141,13 @@ inline void narrow(const NarrowArrays& arrays, const float* weights, const Epilo
     packNarrow(arrays, shape, weights);
     parallelFor(arrays.image.batch * arrays.image.height, [&](Range rows) HWY_ATTR {
         const auto [batch, height, width] = arrays.image;
-        const Index size = arrays.filter.size;
+        constexpr std::array kernels{narrowRow<8, 1>, narrowRow<6, 2>, narrowRow<4, 3>};
         for (Index row = rows.begin; row < rows.end; ++row)
             for (Index few = 0, sample = row / height, y = row % height; few < shape.few; ++few) {
-                const float* packed = arrays.scratch + few * shape.taps * shape.many;
                 float* results = arrays.narrow + ((sample * shape.few + few) * height + y) * width;
-                for (Index x = 0; x < width;) {
-                    const bool inside = x >= shape.margin && x + 8 + shape.margin <= width;
-                    if (inside)
-                        narrowPixels<8>(arrays, shape, packed, sample, y, x, {0, size}, results + x);
-                    else
-                        narrowPixels<1>(
-                            arrays, shape, packed, sample, y, x,
-                            {std::max<Index>(shape.margin - x, 0), std::min(size, width + shape.margin - x)},
-                            results + x);
-                    x += inside ? 8 : 1;
-                }
+                if (few % 3 == 0)
+                    kernels[std::min<Index>(shape.few - few, 3) - 1](
+                        arrays, shape, arrays.scratch + few * shape.taps * shape.many, sample, y, results);
                 const float bias = epilogue.bias != nullptr ? epilogue.bias[few] : 0;
                 for (Index x = 0; x < width; ++x)
                     results[x] = std::max(results[x] + bias, epilogue.slope * (results[x] + bias));
@@ -155,13 +173,24 @@ HWY_NOINLINE void correlateRows(const NarrowArrays& arrays, const NarrowShape& s
                     planes + (row / height * shape.few + few) * shape.plane + row % height * shape.row;
                 Vector sums[Size * Size] = {};
                 Vector plain = hn::Zero(d);
-                for (Index x = 0; x < width; ++x) {
-                    const Vector value = hn::LoadU(d, values + x * group.pixel);
+                // Each narrow value is broadcast once, and meets the last `Size` wide ones.
+                Vector recent[Size] = {};
+                const auto pass = [&](Index x, Vector value) HWY_ATTR {
+                    for (int dx = Size - 1; dx > 0; --dx)
+                        recent[dx] = recent[dx - 1];
+                    recent[0] = value;
                     plain = hn::Add(plain, value);
-                    for (int tap = 0; tap < Size * Size; ++tap)
-                        sums[tap] =
-                            hn::MulAdd(hn::Set(d, corner[tap / Size * shape.row + x + tap % Size]), value, sums[tap]);
-                }
+                    for (int dy = 0; dy < Size; ++dy) {
+                        const Vector factor = hn::Set(d, corner[dy * shape.row + x]);
+                        for (int dx = 0; dx < Size; ++dx)
+                            sums[dy * Size + dx] = hn::MulAdd(factor, recent[dx], sums[dy * Size + dx]);
+                    }
+                };
+                HWY_UNROLL(3)
+                for (Index x = 0; x < width; ++x)
+                    pass(x, hn::LoadU(d, values + x * group.pixel));
+                for (int beyond = 0; beyond < Size - 1; ++beyond)
+                    pass(width + beyond, hn::Zero(d));
                 for (int tap = 0; tap < Size * Size; ++tap)
                     addTo(few * shape.taps + tap, sums[tap]);
                 if (few == 0)
