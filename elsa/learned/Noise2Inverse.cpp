@@ -77,15 +77,39 @@ Normalization normalizationOf(const std::vector<SplitSlab>& slabs) {
     return {mean, variance > 1e-12 * mean * mean + 1e-60 ? std::sqrt(variance) : 1};
 }
 
-/// One of a square's eight symmetries, chosen by three bits.
-void copyTurned(const float* from, Index size, Index turn, float* to) {
-    const Index down = (turn & 1) != 0 ? -size : size;
+/// Calls `work` with each place of an image and with that of its turned copy. Three bits choose one of a square's eight
+/// symmetries; the first four are any rectangle's.
+template <class Work>
+void forEachTurned(Index height, Index width, Index turn, const Work& work) {
+    const Index down = (turn & 1) != 0 ? -width : width;
     const Index right = (turn & 2) != 0 ? -1 : 1;
-    const float* corner = from + (down < 0 ? (size - 1) * size : 0) + (right < 0 ? size - 1 : 0);
+    const Index corner = (down < 0 ? (height - 1) * width : 0) + (right < 0 ? width - 1 : 0);
     const auto [outer, inner] = (turn & 4) != 0 ? std::pair{right, down} : std::pair{down, right};
-    for (Index y = 0; y < size; ++y)
-        for (Index x = 0; x < size; ++x)
-            to[y * size + x] = corner[y * outer + x * inner];
+    for (Index y = 0; y < height; ++y)
+        for (Index x = 0; x < width; ++x)
+            work(corner + y * outer + x * inner, y * width + x);
+}
+
+void copyTurned(const float* from, Index size, Index turn, float* to) {
+    forEachTurned(size, size, turn, [=](Index place, Index turned) { to[turned] = from[place]; });
+}
+
+/// The mean of what `predict` gives for each turn of (1, channel, y, x), turned back.
+template <class Predict>
+DataContainer<float> meanOverTurns(const DataContainer<float>& input, const Predict& predict) {
+    const Index height = input.shape(2);
+    const Index width = input.shape(3);
+    const Index turns = height == width ? 8 : 4;
+    DataContainer<float> copy(input.shape());
+    DataContainer<float> sum({height, width});
+    for (Index turn = 0; turn < turns; ++turn) {
+        for (Index first = 0; first < input.size(); first += sum.size())
+            forEachTurned(height, width, turn,
+                          [&](Index place, Index turned) { copy[first + turned] = input[first + place]; });
+        const DataContainer<float> output = predict(copy);
+        forEachTurned(height, width, turn, [&](Index place, Index turned) { sum[place] += output[turned]; });
+    }
+    return std::move(sum *= 1.0F / static_cast<float>(turns));
 }
 
 /// The least size from `size` on that the network takes and gives back.
@@ -210,6 +234,9 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
 
     const bool tiled = network.supportsTiles(input.shape());
     Index tile = tiled ? network.preferredTile(input.shape()) : 0;
+    const auto predict = [&](const DataContainer<float>& slice) {
+        return tiled ? predictInTiles(network, slice, tile) : network.predict(slice);
+    };
     float* result = volume.data();
     for (const SplitSlab& slab : *slabs_) {
         const Slices slices(slab, normalization());
@@ -220,7 +247,7 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
                     slices.read([](Index) { return true; }, z + c - options_.neighbours, rows, columns,
                                 &input(0, c, 0, 0));
             });
-            const DataContainer<float> output = tiled ? predictInTiles(network, input, tile) : network.predict(input);
+            const DataContainer<float> output = options_.symmetric ? meanOverTurns(input, predict) : predict(input);
             const auto factor = static_cast<float>(normalization().spread);
             const auto offset = static_cast<float>(normalization().mean);
             for (Index y = 0; y < height; ++y)

@@ -40,6 +40,9 @@ struct Noise2InverseOptions {
     std::uint64_t seed = 0;
     /// By default that of the given slabs.
     std::optional<Normalization> normalization = {};
+    /// Whether `apply` takes the mean over a slice's eight turns and mirror images, or four if it is not square. That
+    /// evens out what a network has learned by chance from a small scan.
+    bool symmetric = false;
 };
 
 /// Makes training batches from split reconstructions, and applies the trained network to them. Copies share the data.

@@ -30,10 +30,11 @@ public:
     Denoising(const Scan& scan, const Request& request)
         : request_(request), name_(scan.name()), job_(scan, request, true),
           sampling_(defaultSampling(job_.sinograms().volume()[0])),
-          model_(request.model.empty()
-                     ? defaultDenoiser(2 * sampling_.neighbours + 1,
-                                       {.device = workforce().device(0), .seed = request.seed, .precision = request.precision})
-                     : ml::openModel(request.model, {.device = workforce().device(0), .precision = request.precision})) {
+          model_(request.model.empty() ? defaultDenoiser(2 * sampling_.neighbours + 1, {.device = workforce().device(0),
+                                                                                        .seed = request.seed,
+                                                                                        .precision = request.precision})
+                                       : ml::openModel(request.model, {.device = workforce().device(0),
+                                                                       .precision = request.precision})) {
         if (request.steps && request.time)
             fail("give either --steps or --time, not both");
         requireWithin("--steps", request.steps.value_or(1), 1, 1e9);
@@ -44,7 +45,8 @@ public:
         const int rank = workforce().ranks().rank();
         sampling_.seed = rank == 0 ? request.seed : Random(request.seed).fork(rank).bits();
         // The recipe's batch is divided among the workers, as long as each is left enough to keep it busy.
-        sampling_.batchSize = workforce().workers() * std::max<Index>(ceilDiv(sampling_.batchSize, workforce().allWorkers()), 4);
+        sampling_.batchSize =
+            workforce().workers() * std::max<Index>(ceilDiv(sampling_.batchSize, workforce().allWorkers()), 4);
         requireViewsToSplit(job_.sinograms().cleaner().shape()[0], splitting_.splits, name_);
         job_.report().device = workforce().workers() > 1 ? workforce().devices() : model_.device();
     }
@@ -57,7 +59,7 @@ public:
                     .fixed = networkBytes + slice * (2 * sampling_.neighbours + 5)});
         job_.resolved().filter = splitting_.filter;
         if (trains() && !request_.time)
-            job_.resolved().steps = request_.steps.value_or(defaultSteps(elementCount(job_.report().shape)));
+            job_.resolved().steps = request_.steps ? *request_.steps : chooseSteps();
         job_.open({{"method", std::string("noise2inverse")}, {"filter", toString(splitting_.filter)}});
 
         Training training(model_, job_.resolved(), job_.journal(), workforce());
@@ -83,6 +85,17 @@ private:
     const Workforce& workforce() const { return job_.workforce(); }
     bool trains() const { return request_.model.empty() || request_.steps || request_.time; }
 
+    Index voxels() { return elementCount(job_.report().shape); }
+
+    Index chooseSteps() {
+        if (defaultSteps(voxels(), 0) == defaultSteps(voxels()))
+            return defaultSteps(voxels());
+        const Index z = job_.slices().begin + job_.slices().size() / 2;
+        const SplitSlab middle = split(job_.read({z, z + 1}));
+        const Index steps = defaultSteps(voxels(), signalShare(middle.parts, middle.slices->begin));
+        return workforce().fromLeader<Index>({steps})[0];
+    }
+
     void adoptModel() {
         const std::string name = request_.model.string();
         const std::vector<Shape> inputs = model_.inputShapes();
@@ -97,6 +110,7 @@ private:
         }
         splitting_ = notes->splitting;
         strength_ = notes->strength;
+        sampling_.symmetric = notes->symmetric;
         sampling_.normalization = notes->normalizationFor(job_.report(), name);
         if (request_.filter && request_.filter != splitting_.filter)
             warn("{}: was trained with the filter {}, and now gets {}", name, toString(splitting_.filter),
@@ -112,6 +126,21 @@ private:
                 Range{first, first + input.slices.size()}};
     }
 
+    void addNoiseOf(const Array& lines, Index slabs) {
+        const ColumnNoise noise = noiseByColumn(lines, job_.sinograms().cleaner().angles());
+        noise_.variances.resize(noise.variances.size());
+        for (std::size_t column = 0; column < noise.variances.size(); ++column)
+            noise_.variances[column] += noise.variances[column] / static_cast<double>(slabs);
+        noise_.freedom += noise.freedom;
+    }
+
+    FreshNoise reconstructFreshNoise() {
+        const Index z = job_.ownSlices().begin + job_.ownSlices().size() / 2;
+        const Projector projector = job_.read({z, z + 1}).projector;
+        return {fbp(projector, freshNoise(projector.range().shape(), noise_.variances), {splitting_.filter}),
+                std::sqrt(2 / std::max(workforce().fromLeader<double>({noise_.freedom})[0], 1.0))};
+    }
+
     /// This rank's part of the volume if it fits, else thin slabs from all its heights.
     void takeSample() {
         const Range all = job_.ownSlices();
@@ -125,12 +154,16 @@ private:
         std::vector<SplitSlab> slabs;
         for (Index i = 0; i < count; ++i) {
             const Index first = all.begin + (all.size() - thickness) * (2 * i + 1) / (2 * count);
-            slabs.push_back(split(job_.read({first, first + thickness})));
+            const SlabInput input = job_.read({first, first + thickness});
+            addNoiseOf(input.lines, count);
+            slabs.push_back(split(input));
         }
-        std::vector<double> totals{room < all.size() ? 1.0 : 0.0, static_cast<double>(count * thickness), static_cast<double>(count)};
+        std::vector<double> totals{room < all.size() ? 1.0 : 0.0, static_cast<double>(count * thickness),
+                                   static_cast<double>(count)};
         ranks.sum(totals);
         if (totals[0] > 0)
-            assume("the denoiser is {} on {} slices from {} heights", trains() ? "trained" : "judged", totals[1], totals[2]);
+            assume("the denoiser is {} on {} slices from {} heights", trains() ? "trained" : "judged", totals[1],
+                   totals[2]);
         sample_ = std::make_shared<std::vector<SplitSlab>>(std::move(slabs));
     }
 
@@ -149,13 +182,15 @@ private:
             double slices = 0;
             for (const SplitSlab& slab : *sample_)
                 slices += static_cast<double>(slab.slices->size());
-            std::array sums{slices, slices * found.mean, slices * (found.spread * found.spread + found.mean * found.mean)};
+            std::array sums{slices, slices * found.mean,
+                            slices * (found.spread * found.spread + found.mean * found.mean)};
             workforce().ranks().sum(sums);
             found.mean = sums[1] / sums[0];
             found.spread = std::sqrt(sums[2] / sums[0] - found.mean * found.mean);
         }
         if (const Journal* journal = job_.journal())
-            workforce().leaderFirst([&] { found = {journal->settle("mean", found.mean), journal->settle("spread", found.spread)}; });
+            workforce().leaderFirst(
+                [&] { found = {journal->settle("mean", found.mean), journal->settle("spread", found.spread)}; });
         return found;
     }
 
@@ -174,13 +209,12 @@ private:
         if (!sampling_.normalization)
             sampling_.normalization = sharedNormalization();
         if (trains() && !training.finished())
-            training.run(sample_, sampling_);
+            training.run(sample_, sampling_, voxels());
+        if (trains())
+            sampling_.symmetric = passesOf(training.steps(), voxels()) >= manyPasses;
 
-        const Index z = job_.ownSlices().begin + job_.ownSlices().size() / 2;
-        SlabInput input = job_.read({z, z + 1});
-        input.lines = noiseLike(input.lines, job_.sinograms().cleaner().angles());
         const Assessment found =
-            assess(model_, *sample_, sampling_, fbp(input.projector, input.lines, {splitting_.filter}),
+            assess(model_, *sample_, sampling_, reconstructFreshNoise(),
                    trains() ? std::clamp<Index>(150 * training.steps(), 1 << 16, 1 << 22) : 1 << 19,
                    trains() ? std::nullopt : std::optional(strength_), workforce().ranks());
         strength_ = found.strength;
@@ -188,7 +222,8 @@ private:
         if (const Journal* journal = job_.journal(); journal != nullptr && workforce().leads())
             journal->put("lessons", encodeRecord({{"values", std::vector{sampling_.normalization->mean,
                                                                          sampling_.normalization->spread,
-                                                                         found.strength, found.gain}}}));
+                                                                         found.strength, found.gain}},
+                                                  {"symmetric", sampling_.symmetric}}));
     }
 
     bool recallLessons() {
@@ -197,6 +232,7 @@ private:
             return false;
         const std::vector<double> values = decodeRecord(*record).numbers("values");
         sampling_.normalization = {values.at(0), values.at(1)};
+        sampling_.symmetric = decodeRecord(*record).flag("symmetric");
         strength_ = values.at(2);
         job_.report().estimatedGain = values.at(3);
         return true;
@@ -210,8 +246,7 @@ private:
         const auto gain = job_.report().estimatedGain;
         if (gain && *gain < 1)
             warn("{}: denoising does not help here: its estimated gain over FBP is {:.1f} dB; the scan has little "
-                 "noise, "
-                 "or the network needs more --steps",
+                 "noise, or the network needs more --steps",
                  name_, *gain);
         else if (gain)
             info("estimated gain over FBP: {:.1f} dB", *gain);
@@ -222,8 +257,9 @@ private:
 
     void saveModel() {
         const Report& report = job_.report();
-        writeDenoiserNotes({*sampling_.normalization, splitting_, report.units, report.voxelSize, strength_},
-                           model_.notes());
+        writeDenoiserNotes(
+            {*sampling_.normalization, splitting_, report.units, report.voxelSize, strength_, sampling_.symmetric},
+            model_.notes());
         AtomicFile file(request_.saveModel, job_.destination().replacesExtras());
         file.append(ml::detail::encodeModel(model_.state(), false));
         file.commit();
@@ -231,14 +267,18 @@ private:
 
     void applyToAll() {
         for (int worker = 1; worker < workforce().workers(); ++worker)
-            replicas_.emplace_back(std::make_unique<ml::detail::ModelState<float>>(
-                                       model_.state().graph(), ml::ModelOptions{.device = workforce().device(worker), .precision = request_.precision}))
-                .state().network.assign(model_.state().network);
+            replicas_
+                .emplace_back(std::make_unique<ml::detail::ModelState<float>>(
+                    model_.state().graph(),
+                    ml::ModelOptions{.device = workforce().device(worker), .precision = request_.precision}))
+                .state()
+                .network.assign(model_.state().network);
 
         // If the sample has all the slices, they need not be reconstructed again.
         const Range own = job_.ownSlices();
         const auto sampled = [&](Range slices) { return slices.begin >= own.begin && slices.end <= own.end; };
-        if (!sample_ || sample_->front().slices->size() < own.size() || !std::ranges::all_of(job_.missingSlabs(), sampled)) {
+        if (!sample_ || sample_->front().slices->size() < own.size() ||
+            !std::ranges::all_of(job_.missingSlabs(), sampled)) {
             sample_.reset();
             return job_.makeSlabs("denoising", [&](const SlabInput& input, const Workforce::Tick& tick) {
                 return apply(split(input), input.worker, tick);
@@ -247,7 +287,9 @@ private:
         const SplitSlab& whole = sample_->front();
         const Index shift = whole.slices->begin - own.begin;
         job_.recallSlabs("denoising", [&](Range slices, int worker, const Workforce::Tick& tick) {
-            return apply({whole.parts.reshaped(whole.parts.descriptor()), Range{slices.begin + shift, slices.end + shift}}, worker, tick);
+            return apply(
+                {whole.parts.reshaped(whole.parts.descriptor()), Range{slices.begin + shift, slices.end + shift}},
+                worker, tick);
         });
         sample_.reset();
     }
@@ -280,6 +322,8 @@ private:
     std::vector<ml::Model<float>> replicas_;
     double strength_ = 1;
     SharedSlabs sample_;
+    /// Of the line integrals behind the sample.
+    ColumnNoise noise_;
 };
 
 } // namespace

@@ -19,6 +19,30 @@ TEST_CASE("Noise2Inverse: the splits are interleaved by direction, and average t
     CHECK_FAILS(ShapeError, "expected line integrals", splitReconstructions(projector, mean));
 }
 
+TEST_CASE("Noise2Inverse: sets of few views average to the FBP of all, which takes another algorithm") {
+    const Projector projector(ParallelBeam(halfTurn(96), 96), {96, 96});
+    const Array lines = random({96, 96});
+    const Array parts = splitReconstructions(projector, lines, {.splits = 2});
+    CHECK(relativeError((parts.slice(0) + parts.slice(1)).slice(0) * 0.5F, fbp(projector, lines)) < 1e-4);
+}
+
+TEST_CASE("Noise2Inverse: a symmetric one turns the network's filter every way") {
+    ml::Sequential<float> shift({1, ml::any, ml::any}, {ml::Conv2D(1, 3)});
+    for (const std::string& name : shift.parameterNames()) {
+        Array values(shift.parameter(name).shape());
+        values[values.size() == 9 ? 5 : 0] = values.size() == 9 ? 1 : 0;
+        shift.setParameter(name, values);
+    }
+    for (const Index width : {6, 7}) {
+        const Array parts = random({2, 1, 6, width});
+        const Array mean = (parts.slice(0) + parts.slice(1)) * 0.5F;
+        const float across = (mean(0, 2, 2) + mean(0, 2, 4)) / 2;
+        const float down = (mean(0, 1, 3) + mean(0, 3, 3)) / 2;
+        CHECK(Noise2Inverse(parts, {.neighbours = 0, .symmetric = true}).apply(shift)(0, 2, 3) ==
+              Approx(width == 6 ? (across + down) / 2 : across).epsilon(1e-4));
+    }
+}
+
 TEST_CASE("Noise2Inverse: a target's split is never in its input, and both show the same place") {
     // Each value spells its split, its slice and its position.
     Array parts({3, 4, 12, 10});

@@ -75,6 +75,15 @@ TEST_CASE("centre: is found to a fraction of a pixel on noisy scans of many kind
     }
 }
 
+TEST_CASE("centre: the noise of ten photons does not pass for edges") {
+    for (std::uint64_t seed = 20; seed < 28; ++seed) {
+        const Scan scan = simulate({seed % 2 == 0 ? "foam" : "shepp-logan", 128, 1, {}, 10, {}, seed}).scan;
+        const CenterEstimate found = findCenter(LineIntegrals(scan).read(), scan.angles());
+        INFO(seed, ": ", found.center, " +- ", found.uncertainty);
+        CHECK(std::abs(found.center - 63.5) < 1.5);
+    }
+}
+
 TEST_CASE("centre: a limited angle is enough for a small object, and an empty scan admits that it says nothing") {
     std::vector<double> angles = halfTurn(180);
     angles.resize(120);

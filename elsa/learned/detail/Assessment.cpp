@@ -112,11 +112,61 @@ Array alternating(const Stacks& stacks) {
     return sum * static_cast<float>(1 / std::sqrt(used * stacks.splits.size()));
 }
 
+/// A figure and its standard error.
+struct Measure {
+    double value, doubt;
+};
+
+/// The relative error of the mean square of so many pixels of FBP's noise, whose neighbours are not independent.
+double doubtOfPower(double pixels) {
+    return std::sqrt(3 / pixels);
+}
+
+/// The power of FBP's noise. The differences of the splits show it whatever its kind, but count the streaks of few
+/// views in. The fresh noise has no streaks, but is too strong for a detector that blurs its noise.
+Measure noisePower(double ofAll, double ofAlternating, Measure fresh, double pixels) {
+    // With alternating signs the streaks are those of twice the views, which leaves a few tenths of their power.
+    const double excess = ofAll - ofAlternating;
+    const double chance = doubtOfPower(pixels) * ofAlternating;
+    const double streaks = excess > 0 ? excess * excess * excess / (excess * excess + chance * chance) : 0;
+    const double value = std::max(ofAll - 1.3 * streaks, 0.0);
+    const double doubt =
+        std::hypot(0.75 * chance, 0.15 * streaks, std::max(value - fresh.value - 2 * fresh.doubt, 0.0));
+    const double weight = doubt * doubt / (doubt * doubt + fresh.doubt * fresh.doubt);
+    if (!(weight > 0) || fresh.value > ofAlternating + 3 * std::hypot(chance, fresh.doubt))
+        return {std::max(value, 0.5 * ofAlternating), doubt};
+    return {std::lerp(value, fresh.value, weight), std::sqrt(weight) * fresh.doubt};
+}
+
+/// The error is the scatter that noise causes in the network's output, plus the detail that it loses. Stein's estimate
+/// of their sum is a small difference of large sums, and may even be negative; the scatter is measured well, and a
+/// trained network loses about half as much in detail. This is the mean of the error's logarithm under both.
+double likelyError(Measure stein, double scatter) {
+    const double lowest = std::log(std::max(scatter, stein.doubt / 100));
+    const double highest = std::max(std::log(std::max(stein.value, 0.0) + 5 * stein.doubt), lowest + 1);
+    std::vector<std::pair<double, double>> odds;
+    for (int i = 0; i <= 2000; ++i) {
+        const double error = std::lerp(lowest, highest, i / 2000.0);
+        // Student's distribution, whose tails let a clear measurement win.
+        const double prior = -2 * std::log1p(std::pow((error - lowest - std::log(1.5)) / 0.25, 2) / 3);
+        odds.emplace_back(prior - std::pow((std::exp(error) - stein.value) / stein.doubt, 2) / 2, error);
+    }
+    const double best = std::ranges::max(odds).first;
+    double sum = 0;
+    double total = 0;
+    for (const auto& [logarithm, error] : odds) {
+        sum += std::exp(logarithm - best) * error;
+        total += std::exp(logarithm - best);
+    }
+    return std::exp(sum / total);
+}
+
 } // namespace
 
 HeldOut::HeldOut(SharedSlabs slabs, const Noise2InverseOptions& options, Index pixels)
     : slabs_(std::move(slabs)), options_(options), size_(squareSize(*slabs_, 128)),
       squares_(spreadSquares(*slabs_, size_, pixels)) {
+    options_.symmetric = false;
     Index all = 0;
     for (const SplitSlab& slab : *slabs_)
         all += slab.slices->size() * slab.parts.shape(2) * slab.parts.shape(3);
@@ -160,16 +210,15 @@ std::vector<double> HeldOut::losses(ml::Model<float>& network) const {
 }
 
 Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs, const Noise2InverseOptions& options,
-                  const Array& noise, Index pixels, std::optional<double> strength, const Communicator& ranks) {
+                  const FreshNoise& noise, Index pixels, std::optional<double> strength, const Communicator& ranks) {
     const Index size = squareSize(slabs, 256);
     const Index middle = options.neighbours;
     const std::vector<Place> squares = spreadSquares(slabs, size, pixels / ranks.size());
     const auto fresh = [&](Place place) {
-        place.z %= noise.shape(0);
-        return cut(noise, place, size, middle);
+        place.z %= noise.slices.shape(0);
+        return cut(noise.slices, place, size, middle);
     };
 
-    // Three measures of FBP's noise. Those from the splits are the finest, but count the streaks of few views in.
     std::array<double, 4> measures{};
     double &count = measures[0], &ofAll = measures[1], &ofAlternating = measures[2], &ofFresh = measures[3];
     for (const Place& place : squares) {
@@ -183,13 +232,14 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
         count += sum.count();
     }
     ranks.sum(measures);
-    const bool streaks = ofAlternating > 1.15 * ofFresh && ofAll > 1.05 * ofAlternating;
-    const double power = streaks ? ofFresh : ofAll < ofAlternating * (1 + 3 / std::sqrt(count)) ? ofAll : ofAlternating;
+    const auto [power, doubt] =
+        noisePower(ofAll, ofAlternating, {ofFresh, ofFresh * std::hypot(noise.doubt, doubtOfPower(count))}, count);
+    const bool streaks = ofAlternating > 1.15 * power && ofAlternating > ofFresh;
 
-    // How much the network changes, and how much of the noise it lets through.
+    // How much the network changes, how much of the noise it lets through, and how much that moves its output.
     constexpr float nudge = 0.25;
-    std::array<double, 2> effects{};
-    auto& [change, passed] = effects;
+    std::array<double, 3> effects{};
+    auto& [change, passed, scatter] = effects;
     for (const Place& place : squares) {
         const Stacks stacks(slabs[place.slab], place, size, middle);
         const FieldSum sum(slabs[place.slab], place, size);
@@ -197,22 +247,40 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
         const Array result = denoised(network, stacks.mean, options);
         const Array removed = stacks.mean.slice(middle) - result;
         change += sum(removed, removed);
-        passed += sum(probe.slice(middle), denoised(network, stacks.mean + probe * nudge, options) - result) / nudge;
+        const Array response = (denoised(network, stacks.mean + probe * nudge, options) - result) * (1 / nudge);
+        passed += sum(probe.slice(middle), response);
+        scatter += sum(response, response);
     }
     ranks.sum(effects);
-    passed *= streaks ? 1 : power / ofAlternating;
-    debug(
-        "noise power {:.4g} by all splits, {:.4g} by alternating ones, {:.4g} by the views; the network changes {:.4g} "
-        "and passes {:.4g}",
-        ofAll / count, ofAlternating / count, ofFresh / count, change / count, passed / count);
+    for (double* effect : {&passed, &scatter})
+        *effect *= power / (streaks ? ofFresh : ofAlternating);
+    debug("noise power {:.4e}: {:.4e} by all splits, {:.4e} by alternating ones, {:.4e} by the views; the network "
+          "changes {:.4e} and passes {:.4e}, with a scatter of {:.4e}",
+          power / count, ofAll / count, ofAlternating / count, ofFresh / count, change / count, passed / count,
+          scatter / count);
     if (!(power > 0 && change > 0))
         return {strength.value_or(change > 0 ? 0 : 1), 0};
 
+    const double left =
+        likelyError({change - power + 2 * passed, std::hypot(doubt, power * doubtOfPower(count))}, scatter);
     // Near 1 the best share is within the estimate's own error.
     const double best = std::clamp((power - passed) / change, 0.02, 1.0);
     const double share = strength.value_or(best > 0.9 ? 1 : best);
-    const double error = share * share * change + power - 2 * share * (power - passed);
-    return {share, 10 * std::log10(power / std::max(error, power / std::sqrt(count)))};
+    const double error = std::pow(1 - share, 2) * power + 2 * share * (1 - share) * passed + share * share * left;
+    return {share, 10 * std::log10(power / std::max(error, 1e-4 * power))};
+}
+
+double signalShare(const Array& parts, Index z) {
+    const Array mean = meanOfSplits(parts, z);
+    const FieldSum sum({parts.reshaped(parts.descriptor())}, {}, std::min(mean.shape(0), mean.shape(1)));
+    const auto splits = static_cast<double>(parts.shape(0));
+    double noise = 0;
+    for (Index split = 0; split < parts.shape(0); ++split) {
+        const Array difference = parts.slice(split).slice(z) - mean;
+        noise += sum(difference, difference) / (splits * (splits - 1));
+    }
+    const double all = sum(mean, mean) - std::pow(sum(mean, Array(mean.shape()).fill(1)), 2) / sum.count();
+    return all > 0 ? 1 - noise / all : 1;
 }
 
 Array meanOfSplits(const Array& parts, Index z) {

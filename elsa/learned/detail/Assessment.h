@@ -45,10 +45,20 @@ struct Assessment {
     double gain = 0;
 };
 
-/// By Stein's unbiased risk estimate, on about so many pixels. `noise` is the FBP of some adjacent slices of fresh
-/// noise like the scan's. With a `strength`, only the gain is estimated. Each of the `ranks` brings slabs of its own.
+/// The FBP of some adjacent slices of fresh noise like the scan's, and the relative error of its variance.
+struct FreshNoise {
+    DataContainer<float> slices;
+    double doubt = 0;
+};
+
+/// By Stein's unbiased risk estimate, on about so many pixels. With a `strength`, only the gain is estimated. Each of
+/// the `ranks` brings slabs of its own.
 Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs, const Noise2InverseOptions& options,
-                  const DataContainer<float>& noise, Index pixels, std::optional<double> strength, const Communicator& ranks = {});
+                  const FreshNoise& noise, Index pixels, std::optional<double> strength,
+                  const Communicator& ranks = {});
+
+/// The object's share of the variance in one square slice of (split, z, y, x). The rest is noise.
+double signalShare(const DataContainer<float>& parts, Index z);
 
 /// One slice of (split, z, y, x).
 DataContainer<float> meanOfSplits(const DataContainer<float>& parts, Index z);

@@ -28,6 +28,7 @@ void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes) {
     notes.set("denoise.units", denoiser.units);
     notes.set("denoise.voxel_size", denoiser.voxelSize);
     notes.set("denoise.strength", denoiser.strength);
+    notes.set("denoise.symmetric", denoiser.symmetric);
 }
 
 std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const std::string& name) {
@@ -41,7 +42,8 @@ std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const st
                              {notes.integer("denoise.splits"), parseFilter(notes.text("denoise.filter"))},
                              notes.text("denoise.units"),
                              within("denoise.voxel_size", 1e-12),
-                             notes.contains("denoise.strength") ? within("denoise.strength", 0) : 1};
+                             notes.contains("denoise.strength") ? within("denoise.strength", 0) : 1,
+                             notes.contains("denoise.symmetric") && notes.flag("denoise.symmetric")};
     } catch (const InputError& error) {
         fail<FileError>("{}: its notes on denoising are damaged: {}", name, error.what());
     }

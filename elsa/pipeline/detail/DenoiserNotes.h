@@ -16,6 +16,8 @@ struct DenoiserNotes {
     double voxelSize = 1;
     /// The share of the network's change that is applied. Files that lack it mean 1.
     double strength = 1;
+    /// As in `Noise2InverseOptions`. Files that lack it mean false.
+    bool symmetric = false;
 };
 
 void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes);

@@ -36,20 +36,22 @@ Training::Training(ml::Model<float>& model, const Request& request, const Journa
         load(decodeRecord(*record));
 }
 
-void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& options) {
+void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& options, Index voxels) {
     const std::optional<double> time = request_.time;
     const Index total = time ? Index{1} << 30 : *request_.steps;
     const double expected = time ? *time * usualStepsPerSecond : total;
     if (resumed_)
         info("resuming training at step {}", steps_);
     else
-        model_.compile(ml::MeanSquaredError(), defaultOptimizer(expected, request_.model.empty()));
+        model_.compile(ml::MeanSquaredError(), defaultOptimizer(expected, voxels, request_.model.empty()));
     if (time)
         info("training for {}", formatDuration(*time));
 
-    // The checks together take a few percent of the time.
-    const auto checks = static_cast<Index>(std::clamp(expected / 150, 1.0, 40.0));
-    const HeldOut heldOut(sample, options, static_cast<Index>(std::min(200 * expected / checks, 1e6)) / workforce_.ranks().size());
+    // The checks together take a few percent of the time, or more where a few steps can overfit.
+    const auto checks = static_cast<Index>(std::clamp(
+        std::max(expected / 150, std::min(passesOf(expected, voxels) / manyPasses, expected / 40)), 1.0, 40.0));
+    const HeldOut heldOut(sample, options,
+                          static_cast<Index>(std::min(200 * expected / checks, 1e6)) / workforce_.ranks().size());
     Progress progress("training", time ? 0 : total - steps_, "steps");
     const double before = model_.state().training->fitSeconds;
     progress.setTimeLimit(time ? *time - before : 0);
@@ -83,12 +85,15 @@ void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& option
         progress.advance(made);
     };
     const Index together = std::gcd(total, total < 100 ? 1 : 20);
-    model_.fit(trainingBatches(sample, options, &heldOut), {.epochs = total / together,
-                                                            .stepsPerEpoch = together,
-                                                            .seconds = time.value_or(0),
-                                                            .resume = resumed_,
-                                                            .callbacks = {afterSteps},
-                                                            .progress = false, .devices = workforce_.workers() > 1 ? workforce_.devices() : "", .communicator = workforce_.ranks()});
+    model_.fit(trainingBatches(sample, options, &heldOut),
+               {.epochs = total / together,
+                .stepsPerEpoch = together,
+                .seconds = time.value_or(0),
+                .resume = resumed_,
+                .callbacks = {afterSteps},
+                .progress = false,
+                .devices = workforce_.workers() > 1 ? workforce_.devices() : "",
+                .communicator = workforce_.ranks()});
     if (worse_ > 0)
         restoreBest();
     finished_ = true;
@@ -136,7 +141,8 @@ void Training::save() const {
                                             {"best losses", bestLosses_},
                                             {"best weights", bestWeights_},
                                             {"best step", bestStep_},
-                                            {"worse", worse_}, {"ranks", Index{workforce_.ranks().size()}}}));
+                                            {"worse", worse_},
+                                            {"ranks", Index{workforce_.ranks().size()}}}));
 }
 
 void Training::load(const ml::Config& record) {

@@ -14,8 +14,8 @@ public:
     Training(ml::Model<float>& model, const Request& request, const Journal* journal, const Workforce& workforce);
 
     bool finished() const { return finished_; }
-    /// The options have their normalisation.
-    void run(const SharedSlabs& sample, const Noise2InverseOptions& options);
+    /// The options have their normalisation. `voxels` are those of the whole volume.
+    void run(const SharedSlabs& sample, const Noise2InverseOptions& options, Index voxels);
 
     const TrainingCurve& curve() const { return curve_; }
     Index steps() const { return steps_; }

@@ -123,8 +123,13 @@ public:
                 return {};
             const double step = std::clamp(-here.sum / curvature, -h, h);
             center += step;
-            if (std::abs(step) < 0.01 * blur_)
-                return CenterEstimate{center, std::sqrt(here.squares) / curvature};
+            if (std::abs(step) >= 0.01 * blur_)
+                continue;
+            // Noise has minima of its own, and the search finds those in which it agrees by chance.
+            const double real = 1 - 3 * here.unshared / std::sqrt(here.count / (2.5 * blur_)) / here.shared;
+            if (!(here.shared > 0 && real > 0))
+                return {};
+            return CenterEstimate{center, std::sqrt(here.squares) / curvature / real};
         }
         return {};
     }
@@ -134,6 +139,8 @@ private:
     struct Slope {
         double sum = 0;
         double squares = 0;
+        /// The power of the edges that both sides show, and of those that only one does, in so many values.
+        double shared = 0, unshared = 0, count = 0;
     };
 
     /// Of the squared difference, by the centre.
@@ -153,8 +160,14 @@ private:
                 shift += (at(0, s) - at(1, s)) / (2 * half + 1);
             for (Index first = -half; first <= half; first += part) {
                 double sum = 0;
-                for (Index s = first; s < std::min(first + part, half + 1); ++s)
-                    sum += (at(0, s) - at(1, s) - shift) * (at(0, s + 1) + at(1, s + 1) - at(0, s - 1) - at(1, s - 1));
+                for (Index s = first; s < std::min(first + part, half + 1); ++s) {
+                    const double one = at(0, s + 1) - at(0, s - 1);
+                    const double other = at(1, s + 1) - at(1, s - 1);
+                    sum += (at(0, s) - at(1, s) - shift) * (one + other);
+                    result.shared += one * other;
+                    result.unshared += (one - other) * (one - other) / 2;
+                    ++result.count;
+                }
                 result.sum += sum;
                 result.squares += sum * sum;
             }

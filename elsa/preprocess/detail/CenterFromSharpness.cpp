@@ -1,4 +1,6 @@
 #include "elsa/preprocess/detail/CenterEvidence.h"
+
+#include "elsa/preprocess/detail/Statistics.h"
 #include "elsa/projectors/Fbp.h"
 
 #include <algorithm>
@@ -61,6 +63,11 @@ std::optional<CenterEstimate> centerFromSharpness(const DataContainer<float>& li
     const Index best = std::ranges::max_element(totals) - totals.begin();
     if (best == 0 || best == 2 * reach)
         return {};
+    // Noise has peaks too, but they hardly rise above the patches' disagreement.
+    std::vector<double> rises(patches * patches);
+    for (Index patch = 0; patch < patches * patches; ++patch)
+        rises[patch] = scores[best][patch] - (scores.front()[patch] + scores.back()[patch]) / 2;
+    const double doubt = std::max(4 * varianceOf(rises) / rises.size() / std::pow(meanOf(rises), 2), 1.0);
     const double curvature = 2 * totals[best] - totals[best - 1] - totals[best + 1];
     const double shift = (totals[best + 1] - totals[best - 1]) / 2 / curvature;
     // How far the patches disagree about the slope at the peak.
@@ -70,7 +77,7 @@ std::optional<CenterEstimate> centerFromSharpness(const DataContainer<float>& li
         const double after = scores[best + 1][patch];
         squares += std::pow((after - before) / 2 - shift * (2 * scores[best][patch] - before - after), 2);
     }
-    return CenterEstimate{start.center + (best - reach + shift) * step, step * std::sqrt(squares) / curvature};
+    return CenterEstimate{start.center + (best - reach + shift) * step, doubt * step * std::sqrt(squares) / curvature};
 }
 
 } // namespace elsa::detail

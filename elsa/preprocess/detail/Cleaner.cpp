@@ -193,7 +193,7 @@ void Cleaner::survey(std::filesystem::path scratch, double reserved, bool needsS
         if (!sources_.attenuation) {
             const double mean = std::accumulate(sample.begin(), sample.end(), 0.0) / sample.size();
             const double air = levels_.empty() ? 1 : std::exp(-meanOf(levels_));
-            photons_ = mean * air / meanOf(noiseByColumn(sample, angles())) * binRows_ * options_.bin;
+            photons_ = mean * air / meanOf(noiseByColumn(sample, angles()).variances) * binRows_ * options_.bin;
         }
     }
     if (input_ == InputKind::Counts && !options_.input)

@@ -9,7 +9,7 @@
 
 namespace elsa::detail {
 
-std::vector<double> noiseByColumn(const DataContainer<float>& values, const std::vector<double>& angles) {
+ColumnNoise noiseByColumn(const DataContainer<float>& values, const std::vector<double>& angles) {
     // The sixth difference along the views, under a smooth window along the row.
     constexpr std::array across{1.0F, -6.0F, 15.0F, -20.0F, 15.0F, -6.0F, 1.0F};
     constexpr std::array window{1.0F, 4.0F, 8.0F, 10.0F, 8.0F, 4.0F, 1.0F};
@@ -20,7 +20,7 @@ std::vector<double> noiseByColumn(const DataContainer<float>& values, const std:
     const Index groups = std::ssize(order) - std::ssize(across) + 1;
     std::vector<double> variances(columns);
     if (places < 1 || groups < 1)
-        return variances;
+        return {variances};
 
     const Index rows = std::clamp<Index>((1 << 20) / (groups * places), 1, values.shape(1));
     std::vector squares(groups, std::vector<double>(places));
@@ -46,12 +46,12 @@ std::vector<double> noiseByColumn(const DataContainer<float>& values, const std:
         for (Index x = 0; x < columns; ++x)
             variances[x] +=
                 group[std::clamp<Index>(x - std::ssize(window) / 2, 0, places - 1)] / (gain * rows * squares.size());
-    return variances;
+    // Each of the two filters passes about a third and a quarter of the frequencies.
+    return {variances, static_cast<double>(rows * places * std::ssize(squares)) / 12};
 }
 
-DataContainer<float> noiseLike(const DataContainer<float>& values, const std::vector<double>& angles) {
-    const std::vector<double> variances = noiseByColumn(values, angles);
-    DataContainer<float> noise(values.shape());
+DataContainer<float> freshNoise(const Shape& shape, const std::vector<double>& variances) {
+    DataContainer<float> noise(shape);
     Random random(0);
     for (Index i = 0; i < noise.size(); ++i)
         noise[i] = static_cast<float>(std::sqrt(variances[i % variances.size()]) * ((random.bits() & 1) != 0 ? 1 : -1));

@@ -4,11 +4,18 @@
 
 namespace elsa::detail {
 
-/// For each column of (view, row, column), the variance of its noise, if that is independent from pixel to pixel. Only
-/// the object's fine detail changes quickly from view to view, so this measures how quickly the coarse detail does.
-std::vector<double> noiseByColumn(const DataContainer<float>& values, const std::vector<double>& angles);
+/// The variance of the noise in each column, if that is independent from pixel to pixel.
+struct ColumnNoise {
+    std::vector<double> variances;
+    /// How many independent values they rest on in all.
+    double freedom = 0;
+};
 
-/// Fresh noise of that variance, in the same shape.
-DataContainer<float> noiseLike(const DataContainer<float>& values, const std::vector<double>& angles);
+/// Of (view, row, column). Only the object's fine detail changes quickly from view to view, so this measures how
+/// quickly the coarse detail does.
+ColumnNoise noiseByColumn(const DataContainer<float>& values, const std::vector<double>& angles);
+
+/// Fresh noise of these variances along the last axis.
+DataContainer<float> freshNoise(const Shape& shape, const std::vector<double>& variances);
 
 } // namespace elsa::detail
