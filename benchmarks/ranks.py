@@ -1,10 +1,13 @@
 """The section of bench.py that runs whole commands under mpirun, with one thread for each rank."""
 
 import json
+import os
+import statistics
 import subprocess
 import sys
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,52 +23,70 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
 """
-SLICES = 128
+FEW, MANY, STEPS = 64, 512, 2000
 
 
-def launched(bench: "Bench", count: int, *words: str) -> tuple[float, float]:
-    """The seconds of the command, and the largest peak of a rank in MB."""
-    command = [
-        *MPIRUN.split(),
-        "-n",
-        str(count),
-        "elsa",
-        *words,
-        "-o",
-        f"ranks-{count}.npy",
-        "--overwrite",
-        "--quiet",
-        "--json",
-    ]
+class Run(NamedTuple):
+    seconds: float
+    launch: float  # The part of them before and after the job: mpirun, and MPI's own start.
+    peak: float  # Of the largest rank, in MB.
+
+
+def launched(bench: "Bench", count: int, words: tuple[str, ...], slices: int) -> Run:
+    """On as many cores as ranks. Otherwise a single rank would read and write on a second core."""
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
+    job = ["elsa", *words, f"{slices}.h5", "-o", f"ranks-{count}.npy", "--quiet", "--json"]
+    command = [sys.executable, "-c", METER, "taskset", "-c", cores, *MPIRUN.split(), "-n", str(count), *job]
+    (bench.folder / f"ranks-{count}.npy").unlink(missing_ok=True)
     start = time.perf_counter()
-    output = subprocess.check_output(
-        [sys.executable, "-c", METER, *command], cwd=bench.folder, env=bench.environment(1)
-    )
+    output = subprocess.check_output(command, cwd=bench.folder, env=bench.environment(1))
     seconds = time.perf_counter() - start
-    report, peak = output.rsplit(maxsplit=1)
-    if json.loads(report)["ranks"] != count:
+    text, peak = output.rsplit(maxsplit=1)
+    if (report := json.loads(text))["ranks"] != count:
         sys.exit(f"elsa did not run as {count} ranks")
-    return seconds, float(peak)
+    return Run(seconds, seconds - report["seconds"], float(peak))
 
 
-def ranks(bench: "Bench") -> None:
+def median(runs: Sequence[Run]) -> Run:
+    return Run(*map(statistics.median, zip(*runs, strict=True)))
+
+
+def write_scans(bench: "Bench") -> None:
     thin = elsa.simulate(size=512, slices=8, views=720)[0]
-    for slices in (SLICES, 2 * SLICES):
-        counts = np.tile(thin.projections.read(), (1, slices // 8, 1))
-        flats, darks = (np.tile(frames.read(), (1, slices // 8, 1)) for frames in (thin.flats, thin.darks))
+    for slices in (FEW, MANY // 2, MANY):
+        counts, flats, darks = (
+            np.tile(frames.read(), (1, slices // 8, 1)) for frames in (thin.projections, thin.flats, thin.darks)
+        )
         elsa.write_scan(bench.folder / f"{slices}.h5", elsa.Scan(counts, thin.angles, flats=flats, darks=darks))
     elsa.denoise(thin, steps=20, save_model=bench.folder / "denoiser")
 
-    scan, many = f"{SLICES}.h5", bench.threads
-    applying = ("denoise", "--model", "denoiser")
-    for title, words, tolerance in (
-        ("reconstruct", ("reconstruct",), 1e-5),
-        ("denoise with a model", applying, 1e-5),
-        ("denoise with 1000 steps", ("denoise", "--steps", "1000"), 0.2),
-    ):
-        runs = [[launched(bench, count, *words, scan)[0] for count in (many, 1)] for _ in range(bench.rounds)]
-        bench.require_agreement(f"ranks-{many}", "ranks-1", tolerance)
-        ours, one = (list(seconds) for seconds in zip(*runs, strict=True))
-        bench.compare(f"{many} ranks, {title}, {SLICES}×512²", ours, "elsa, 1 rank", one, "s")
-    small, large = (launched(bench, many, *applying, f"{slices}.h5")[1] for slices in (SLICES, 2 * SLICES))
-    bench.add(f"Peak memory of a rank, {2 * SLICES}×512²", f"{large:.0f} MB", f"elsa, {SLICES}×512²", f"{small:.0f} MB")
+
+def ranks(bench: "Bench") -> None:
+    """Also checks the cost model of docs/cluster.md, whose rates come from the runs with one rank."""
+    write_scans(bench)
+    count, applying = bench.threads, ("denoise", "--model", "denoiser")
+
+    def compared(title: str, words: tuple[str, ...], slices: int, tolerance: float) -> tuple[Run, Run]:
+        pairs = [[launched(bench, n, words, slices) for n in (count, 1)] for _ in range(bench.rounds)]
+        bench.require_agreement(f"ranks-{count}", "ranks-1", tolerance)
+        ours, one = zip(*pairs, strict=True)
+        work = f"{count} ranks, {title}, {slices}×512²"
+        bench.compare(work, [run.seconds for run in ours], "elsa, 1 rank", [run.seconds for run in one], "s")
+        return median(ours), median(one)
+
+    def check(rates: str, expected: float, run: Run) -> None:
+        work = f"Cost model: {run.launch:.1f} s to launch, {rates}"
+        bench.add(work, f"{run.seconds:.1f} s", "the model", f"{run.launch + expected:.1f} s")
+
+    for title, words in (("reconstruct", ("reconstruct",)), ("denoise with a model", applying)):
+        many, large = compared(title, words, MANY, 1e-5)
+        small = median([launched(bench, 1, words, FEW) for _ in range(bench.rounds)])
+        each = (large.seconds - small.seconds) / (MANY - FEW)
+        start = small.seconds - small.launch - FEW * each
+        check(f"{start:.1f} s to start, {each / 512**2 * 1e9:.0f} ns a voxel", start + MANY * each / count, many)
+    half = launched(bench, count, applying, MANY // 2).peak
+    bench.add(f"Peak memory of a rank, {MANY}×512²", f"{many.peak:.0f} MB", f"elsa, {MANY // 2}×512²", f"{half:.0f} MB")
+
+    many, one = compared(f"denoise with {STEPS} steps", ("denoise", "--steps", str(STEPS)), FEW, 0.2)
+    step = (one.seconds - small.seconds) / STEPS
+    check(f"{1000 * step:.1f} ms a step", start + FEW * each / count + STEPS * step * max(1 / count, 0.5), many)

@@ -1,4 +1,4 @@
-#include "elsa/core/detail/Text.h"
+#include "elsa/core/detail/Logging.h"
 #include "elsa/solvers/detail/ConjugateGradients.h"
 
 #include <utility>
@@ -7,8 +7,9 @@ namespace elsa {
 
 using namespace detail;
 
-// Half-quadratic splitting. Unlike ADMM it keeps no multiplier that could grow, so it is stable with networks that are
-// no proximal functions.
+// Half-quadratic splitting. A network is no proximal function, and may overshoot or amplify what the data leave open.
+// So there is no multiplier that could grow as in ADMM, the fit's anchor goes only half the way to each denoised array,
+// and growing steps end the iteration.
 template <class T>
 DataContainer<T> plugAndPlay(const LinearOperator<T>& op, const DataContainer<T>& y,
                              const std::type_identity_t<Denoiser<T>>& denoiser, std::optional<double> weight,
@@ -17,10 +18,13 @@ DataContainer<T> plugAndPlay(const LinearOperator<T>& op, const DataContainer<T>
         fail("plugAndPlay: got no denoiser");
     Problem<T> problem("plugAndPlay", op, y, options, 12);
     const double damping =
-        requireWithin("plugAndPlay: the weight", weight.value_or(0.003), 1e-9, 1e9) * problem.squaredNorm();
+        requireWithin("plugAndPlay: the weight", weight.value_or(0.005), 1e-9, 1e9) * problem.squaredNorm();
     // The start is not clamped, since the denoiser knows its noise as it is.
     ConjugateGradients<T> fit(op, problem, options.start.empty() ? problem.start() : options.start);
     DataContainer<T> clean(op.domain());
+    DataContainer<T> anchor(op.domain());
+    DataContainer<T> calmest;
+    double leastChange = INFINITY;
     for (Index number = 1;; ++number) {
         const DataContainer<T> denoised = denoiser(fit.x);
         if (denoised.shape() != clean.shape())
@@ -30,12 +34,23 @@ DataContainer<T> plugAndPlay(const LinearOperator<T>& op, const DataContainer<T>
             const T before = std::exchange(clean[i], problem.clamped(denoised[i]));
             return square(clean[i] - before);
         });
-        op.apply(fit.x.assign(clean), fit.projected);
-        if (!problem.goesOn(number, clean, problem.misfit(fit.projected), change))
+        op.apply(clean, fit.projected);
+        const bool goesOn = problem.goesOn(number, clean, problem.misfit(fit.projected), change);
+        // The first change is from zeros, and a drift of under 1% a step does little harm.
+        if (number > 1 && change <= leastChange) {
+            leastChange = change;
+            calmest = clean;
+        } else if (change > 2 * leastChange && change > 1e-4 * dot(clean, clean)) {
+            warn("plugAndPlay: this denoiser begins to diverge at iteration {}, so an earlier result is kept", number);
+            return calmest;
+        }
+        if (!goesOn)
             return clean;
+        forEachOf(anchor, [&](Index i) { anchor[i] = number == 1 ? clean[i] : (anchor[i] + clean[i]) / 2; });
+        op.apply(fit.x.assign(anchor), fit.projected);
         fit.restart(false);
         for (int step = 0; step < 10; ++step)
-            fit.step(damping, clean.data());
+            fit.step(damping, anchor.data());
     }
 }
 

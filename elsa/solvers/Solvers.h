@@ -82,7 +82,8 @@ template <class T>
 using Denoiser = std::function<DataContainer<T>(const DataContainer<T>& x)>;
 
 /// Takes turns: it denoises, and then fits the data again while staying near the denoised array. `weight` is how near,
-/// as a share of the operator's squared norm. The start should be a reconstruction that the denoiser knows, as FBP's.
+/// as a share of the operator's squared norm, by default 0.005. The start should be a reconstruction that the denoiser
+/// knows, as FBP's. If the steps begin to grow, it warns and returns the iterate after the smallest.
 template <class T>
 DataContainer<T> plugAndPlay(const LinearOperator<T>& op, const DataContainer<T>& y,
                              const std::type_identity_t<Denoiser<T>>& denoiser, std::optional<double> weight = {},

@@ -174,6 +174,17 @@ def test_the_command_applies_a_saved_model_and_refuses_another_geometry(tmp_path
         assert cause in done.stderr
 
 
+@pytest.mark.parametrize("views", [24, 72])
+def test_plug_and_play_with_a_saved_denoiser_beats_fbp_and_stays_there(views, tmp_path):
+    first, _ = elsa.simulate(size=48, slices=4, views=views, photons=300, seed=1)
+    elsa.denoise(first, steps=200, save_model=tmp_path / "m")
+    scan, truth = elsa.simulate(size=48, slices=4, views=views, photons=300, seed=2)
+    plain = elsa.volume_psnr(elsa.reconstruct(scan), truth)
+    for iterations in (None, 30):
+        volume = elsa.reconstruct(scan, method="pnp", model=tmp_path / "m", iterations=iterations)
+        assert elsa.volume_psnr(volume, truth) > plain + 2
+
+
 def test_the_limited_angle_example_reaches_its_scores(tmp_path):
     if not DATA.exists():
         pytest.skip("the sample scans are absent")

@@ -146,6 +146,24 @@ TEST_CASE("solvers: TV's own weight is within 1 dB of the best and beats FBP, wh
     CHECK(relativeError(tv(tiny, y * 10) * 1e-4, x) < 1e-3);
 }
 
+TEST_CASE("solvers: plug-and-play finds its fixed point with a denoiser that overshoots, and stops one that grows") {
+    const IdentityOperator<double> identity({6});
+    const Doubles y = random<double>({6});
+    const CapturedLog log;
+    // The fit is x = (y + ρ z) / (1 + ρ), where ρ is the weight times the squared norm with its margin.
+    const double rho = 1.05 * 1.05;
+    for (const double gain : {0.5, -3.0}) {
+        const Doubles z =
+            plugAndPlay(identity, y, [&](const Doubles& x) { return x * gain; }, 1, {.iterations = 60, .start = y});
+        CHECK(gap(z, y * (gain / (1 + rho * (1 - gain)))) < 1e-6);
+    }
+    CHECK(log.text.find("diverge") == std::string::npos);
+    const Doubles kept =
+        plugAndPlay(identity, y, [](const Doubles& x) { return x * 1.2; }, 100, {.iterations = 500, .start = y});
+    CHECK(gap(kept, y) < 1);
+    CHECK(log.text.find("begins to diverge") != std::string::npos);
+}
+
 TEST_CASE("solvers: callbacks, warm starts and the tolerance") {
     const auto op = matrix(random<double>({20, 8}, 0, 0, 1));
     const Doubles truth = random<double>({8}, 1);

@@ -31,7 +31,7 @@ Traits traitsOf(Method method) {
     case Method::Learned:
         return {false, false, true, 2, 2};
     case Method::Pnp:
-        return {true, true, true, 4, 10};
+        return {true, true, true, 4, 12};
     }
     fail("unknown method");
 }
