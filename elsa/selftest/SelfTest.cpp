@@ -55,6 +55,7 @@ std::vector<Case> conformanceCases(const std::string& device) {
     std::vector<ConformanceRow> rows = conformanceTable();
     if (ml::detail::gpuOf(device))
         rows.push_back(largeRow());
+    cases.reserve(cases.size() + rows.size());
     for (const ConformanceRow& row : rows)
         cases.push_back({row.name, [=] {
                              return deviation(traceOf<float>(row, {.device = device}),

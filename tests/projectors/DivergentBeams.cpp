@@ -199,7 +199,8 @@ TEST_CASE("FDK: it finds a ball above the middle plane, through a tilted detecto
     double count = 0;
     for (Index i = 0; i < volume.size(); ++i)
         if (volume[i] > 0.5) {
-            moments = {moments[0] + i % 48, moments[1] + i / 48 % 48, moments[2] + i / 48 / 48};
+            const std::array<Index, 3> at{i % 48, i / 48 % 48, i / 48 / 48};
+            moments = {moments[0] + at[0], moments[1] + at[1], moments[2] + at[2]};
             ++count;
         }
     CHECK(count == Approx(4 * pi / 3 * 8 * 8 * 8).epsilon(0.02));

@@ -138,6 +138,16 @@ def test_every_method_gives_the_attenuation_of_a_fan_or_cone_scan(method, rows):
     assert volume[rows // 2, 13:23, 13:23].mean() == pytest.approx(0.05, 0.01)
 
 
+@pytest.mark.parametrize("rows", [1, 12])
+def test_a_fan_or_cone_scan_is_denoised(rows):
+    beam = elsa.ConeBeam(elsa.full_turn(160), rows, 64, **FAN)
+    foam, strength = elsa.Phantom.foam(15, 6, seed=1), 0.1
+    counts = elsa.poisson_counts(strength * foam.project(beam), 200)
+    scan, truth = elsa.Scan(counts, beam.angles), strength * foam.sample((rows, 64, 64), 0.25)
+    clean = elsa.denoise(scan, steps=150, white_level=200, **FAN)
+    assert elsa.volume_psnr(clean, truth) > elsa.volume_psnr(elsa.reconstruct(scan, white_level=200, **FAN), truth) + 3
+
+
 def test_the_flags_of_tv_count_lengths_in_voxels():
     beam = elsa.ParallelBeam(elsa.half_turn(20), 24, 0.5)
     scan = scan_of(beam, 3)

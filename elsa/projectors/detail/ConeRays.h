@@ -69,7 +69,8 @@ struct ConeView {
 /// Calls `visit(i, j, weight)` for the points of a plane that linear interpolation at (a, b) uses.
 template <class Visit>
 ELSA_HOST_DEVICE void forEachCorner(double a, double b, Index countA, Index countB, const Visit& visit) {
-    if (!(a > -1 && a < static_cast<double>(countA) && b > -1 && b < static_cast<double>(countB)))
+    const bool inside = a > -1 && a < static_cast<double>(countA) && b > -1 && b < static_cast<double>(countB);
+    if (!inside)
         return;
     for (int corner = 0; corner < 4; ++corner) {
         const double i = std::floor(a) + (corner & 1);

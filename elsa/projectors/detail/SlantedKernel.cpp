@@ -74,7 +74,7 @@ HWY_INLINE void traceBunch(const Bunch& bunch, const VoxelGrid& padded, int axis
         }
         HWY_ALIGN float weights[4][lanes];
         const Vector far = hn::Mul(bunch.length, fraction[1]);
-        for (int half = 0; half < 2; ++half) {
+        for (Index half = 0; half < 2; ++half) {
             const Vector both = half == 0 ? hn::Sub(bunch.length, far) : far;
             hn::Store(hn::NegMulAdd(both, fraction[0], both), d, weights[2 * half]);
             hn::Store(hn::Mul(both, fraction[0]), d, weights[2 * half + 1]);

@@ -25,7 +25,9 @@ public:
         const double squares = sumOver(x, [&](Index i) {
             if (anchor != nullptr)
                 downhill_[i] += damping * (anchor[i] - x[i]);
-            if (!pinned_.empty() && (squares_ == 0 ? pinned_[i] = problem_.blocked(x[i], downhill_[i]) : pinned_[i]))
+            if (!pinned_.empty() && squares_ == 0)
+                pinned_[i] = problem_.blocked(x[i], downhill_[i]);
+            if (!pinned_.empty() && pinned_[i])
                 downhill_[i] = 0;
             return square(downhill_[i]);
         });

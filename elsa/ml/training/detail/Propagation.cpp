@@ -126,10 +126,11 @@ template <class T>
 Index Propagation<T>::preferredTile(ModelState<T>& model, const Shape& input) {
     if (model.outputShapes({input}).size() != 1 || input.size() < 3)
         fail<ShapeError>("preferredTile: needs a model with one image as input and one as output");
+    constexpr double bytes = sizeof(T);
     if (model.network.backend().queue() != nullptr)
-        return tileWithin(model.graph(), input, 0, (1 << 30) / sizeof(T));
+        return tileWithin(model.graph(), input, 0, (1 << 30) / bytes);
     // The last cache also serves other cores, and holds weights and scratch.
-    return tileWithin(model.graph(), input, cacheBytes() / 4 / sizeof(T), (128 << 20) / sizeof(T));
+    return tileWithin(model.graph(), input, cacheBytes() / bytes / 4, (128 << 20) / bytes);
 }
 
 template <class T>
