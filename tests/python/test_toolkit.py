@@ -141,11 +141,11 @@ def test_every_method_gives_the_attenuation_of_a_fan_or_cone_scan(method, rows):
 @pytest.mark.parametrize("rows", [1, 12])
 def test_a_fan_or_cone_scan_is_denoised(rows):
     beam = elsa.ConeBeam(elsa.full_turn(160), rows, 64, **FAN)
-    foam, strength = elsa.Phantom.foam(15, 6, seed=1), 0.1
-    counts = elsa.poisson_counts(strength * foam.project(beam), 200)
-    scan, truth = elsa.Scan(counts, beam.angles), strength * foam.sample((rows, 64, 64), 0.25)
-    clean = elsa.denoise(scan, steps=150, white_level=200, **FAN)
-    assert elsa.volume_psnr(clean, truth) > elsa.volume_psnr(elsa.reconstruct(scan, white_level=200, **FAN), truth) + 3
+    lines = 0.1 * elsa.Phantom.foam(15, 6, seed=1).project(beam)
+    scan = elsa.Scan(elsa.poisson_counts(lines, 200), beam.angles)
+    truth = elsa.fbp(elsa.Projector(beam, (rows, 64, 64)), lines)
+    noisy, clean = elsa.reconstruct(scan, white_level=200, **FAN), elsa.denoise(scan, steps=150, white_level=200, **FAN)
+    assert elsa.volume_psnr(clean, truth) > elsa.volume_psnr(noisy, truth) + 3
 
 
 def test_the_flags_of_tv_count_lengths_in_voxels():
