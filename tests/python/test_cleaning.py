@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from layouts import assert_close
+from scipy.ndimage import gaussian_filter
 
 import elsa
 
@@ -52,24 +53,41 @@ def test_bad_pixels_are_repaired_and_counted():
     scan = elsa.Scan(counts, angles, flats=flats, darks=np.zeros((6, 128)))
     assert np.abs(elsa.line_integrals(scan, zingers=True) - lines).max() < 0.2
     warnings = elsa.reconstruct(scan, zingers=True, return_report=True)[1]["warnings"]
-    assert [line.split()[2] for line in warnings] == ["720", "3", "4"]
+    dead, dropped, zingers = (int(line.split()[2]) for line in warnings)
+    # The foam's smallest holes are hardly larger than a zinger.
+    innocent = np.sum(elsa.line_integrals(counted(lines, angles), zingers=True) != elsa.line_integrals(counted(lines, angles)))
+    assert (dead, dropped, zingers - innocent) == (720, 3, 4)
+    assert innocent < 1e-4 * lines.size
 
 
 @pytest.mark.parametrize("phantom", ["foam", "shepp-logan"])
 def test_rings_go_and_a_scan_without_them_stays(phantom):
     scan, truth = elsa.simulate(phantom, size=256, slices=5, photons=1e5, seed=7)
     lines, random = elsa.line_integrals(scan), np.random.default_rng(7)
-    stripes = random.normal(0, 0.01, (5, 256)) + random.normal(0, 0.05, (5, 256)) * (random.random((5, 256)) < 0.05)
-    stripes[:, 70:82] += 0.06
+    wide = np.zeros((5, 256))
+    wide[:, 70:82], wide[1:, 160:164] = 0.06, -0.05
+    kinds = [random.normal(0, 0.02, (5, 256)), random.normal(0, 0.05, (5, 256)) * (random.random((5, 256)) < 0.05), wide]
 
     def slices(values, **options):
         return elsa.reconstruct(elsa.Scan(values, scan.angles), input="attenuation", center=127.5, air="off", **options)
 
     plain = slices(lines)
     assert elsa.volume_psnr(slices(lines, rings=True), truth) > elsa.volume_psnr(plain, truth) - 0.3
-    cleaned = slices(lines + stripes, rings=True)
-    assert error(cleaned, plain) < 0.1 * error(slices(lines + stripes), plain)
-    assert_close(slices(lines + stripes, rings=True, slice_range=(1, 2)), cleaned[1:2])
+    for stripes in kinds:
+        cleaned = slices(lines + stripes, rings=True)
+        assert error(cleaned, plain) < 0.1 * error(slices(lines + stripes), plain)
+        assert_close(slices(lines + stripes, rings=True, slice_range=(1, 2)), cleaned[1:2])
+    # Those of a real detector are blurred by its scintillator.
+    soft = gaussian_filter(random.normal(0, 0.04, (5, 256)), (0, 1))
+    assert error(slices(lines + soft, rings=True), plain) < 0.2 * error(slices(lines + soft), plain)
+
+
+@pytest.mark.parametrize("wall", [2, 4, 15])
+def test_a_tube_around_the_axis_is_no_ring(wall):
+    tube = [elsa.Ellipsoid(sign / 100, (0, 0, 0), (r, r, 1e6)) for sign, r in ((1, 100), (-1, 100 - wall))]
+    lines = elsa.Phantom(tube).project(elsa.ParallelBeam(elsa.half_turn(96), 256, center=127.3), 1)
+    scan = counted(lines, elsa.half_turn(96))
+    assert np.abs(elsa.line_integrals(scan, rings=True) - elsa.line_integrals(scan)).max() < 0.01 * lines.max()
 
 
 def test_a_pixel_with_another_response_is_levelled():
@@ -139,7 +157,10 @@ def test_the_tilt_is_found_and_undone(degrees, span, cone):
     assert report["tilt"] == pytest.approx(degrees, abs=0.05)
     assert report["center"] == pytest.approx(50.3, abs=0.3)
     upright = elsa.reconstruct(scan(0), center=50.3, **options)
-    assert error(volume, upright) < 0.3 * error(elsa.reconstruct(scan(tilt), center=50.3, **options), upright)
+    # A cone's rays sample the foam at points, so the finest detail of any two scans differs.
+    tilted = elsa.reconstruct(scan(tilt), center=50.3, **options)
+    volume, tilted, upright = (gaussian_filter(each, (0, 1, 1)) if cone else each for each in (volume, tilted, upright))
+    assert error(volume, upright) < 0.3 * error(tilted, upright)
 
 
 @pytest.mark.parametrize(("degrees", "center"), [(360, 70.3), (360, 20.6), (220, 58.1)])

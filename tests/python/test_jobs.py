@@ -28,6 +28,10 @@ def command(*words):
     return [sys.executable, "-m", "elsa", *map(str, words)]
 
 
+def run(folder, *words):
+    return json.loads(subprocess.run(command(*words, "--json"), cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
+
+
 def read(path):
     if path.is_dir():
         return np.stack([tifffile.imread(file) for file in sorted(path.iterdir())])
@@ -127,9 +131,9 @@ def test_a_stopped_job_goes_on_to_the_same_result(name, how, tmp_path):
         elsa.reconstruct(tmp_path / "s.h5", **options)
     os.utime(tmp_path / "s.h5", ns=(before.st_atime_ns, before.st_mtime_ns))
 
-    assert 0 < elsa.reconstruct(tmp_path / "s.h5", **options)["resumed_slices"] < 200
+    assert 0 < run(tmp_path, *words, "--resume")["resumed_slices"] < 200
     assert sorted(os.listdir(tmp_path)) == ["p.png", "s.h5", name.strip("/")]
-    elsa.reconstruct(tmp_path / "s.h5", **options | {"output": tmp_path / "w.npy", "preview": tmp_path / "q.png"})
+    run(tmp_path, *words[:3], "w.npy", *words[4:-1], "--preview=q.png")
     assert np.array_equal(read(tmp_path / name), read(tmp_path / "w.npy"))
     assert (tmp_path / "p.png").read_bytes() == (tmp_path / "q.png").read_bytes()
 
@@ -148,9 +152,8 @@ def test_training_goes_on_from_its_checkpoint(tmp_path):
         process.kill()
     resumed = subprocess.run(command(*words, "--resume"), cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "resuming training at step" in resumed.stderr
-    assert np.array_equal(
-        np.load(tmp_path / "v.npy"), elsa.denoise(tmp_path / "s.h5", steps=400, threads=1, device="cpu")
-    )
+    run(tmp_path, *words[:3], "w.npy", *words[4:])
+    assert np.array_equal(np.load(tmp_path / "v.npy"), np.load(tmp_path / "w.npy"))
 
 
 def test_the_gain_is_estimated_without_a_reference():

@@ -184,7 +184,7 @@ void Sinograms::build() {
     } else {
         geometry_ = ConeBeam(
             angles, rows, columns,
-            {pitch, center_, centerRow(), options_.tilt.value_or(0), *options_.sourceOrigin, *options_.sourceDetector});
+            {pitch, center_, centerRow(), turnsFrames() ? 0 : options_.tilt.value_or(0), *options_.sourceOrigin, *options_.sourceDetector});
     }
 }
 
@@ -197,7 +197,8 @@ Slab Sinograms::slab(Range slices, const std::string& device) const {
 }
 
 bool Sinograms::turnsFrames() const {
-    return !options_.sourceOrigin && options_.tilt.value_or(0) != 0;
+    // A cone's projector follows a tilt exactly, but its FDK would turn the frames with more blur.
+    return (!options_.sourceOrigin || (filtered_ && cleaner_.shape()[1] > 1)) && options_.tilt.value_or(0) != 0;
 }
 
 Range Sinograms::rowsBehind(Range rows) const {

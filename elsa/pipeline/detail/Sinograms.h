@@ -55,7 +55,7 @@ private:
     void checkAngles(bool averageTurns) const;
     void findAxis();
     void build();
-    /// A parallel beam's frames are turned upright, which takes rows above and below.
+    /// Whether frames are turned upright, which takes rows above and below.
     bool turnsFrames() const;
     Range rowsBehind(Range rows) const;
     DataContainer<float> upright(const DataContainer<float>& frames, Index top, Range rows) const;

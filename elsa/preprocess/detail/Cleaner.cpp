@@ -1,7 +1,7 @@
 #include "elsa/preprocess/detail/Cleaner.h"
 
 #include "elsa/core/Interrupt.h"
-#include "elsa/core/Threads.h"
+
 #include "elsa/core/detail/Assumptions.h"
 #include "elsa/core/detail/Memory.h"
 #include "elsa/core/detail/Parallel.h"
@@ -301,7 +301,7 @@ Array Cleaner::clean(Raw raw) {
     if (!options_.cleaning.rings)
         return lines;
     const Range own{raw.rows.begin - near.begin, raw.rows.end - near.begin};
-    removeRings(lines, own);
+    removeRings(lines, own, angles());
     return cropRows(std::move(lines), own);
 }
 
@@ -350,7 +350,8 @@ double Cleaner::rawBytes(Index rows) const {
 
 double Cleaner::cleaningBytes(Index rows) const {
     return rawBytes(rows) +
-           (rowsAreIndependent() ? 0 : 4.0 * shape_[0] * (rows + 2 * ringHalo + 2 * threadCount()) * shape_[2]);
+           (rowsAreIndependent() ? 0 : 4.0 * shape_[0] * (rows + 2 * ringHalo) * shape_[2]) +
+           (options_.cleaning.rings ? ringBytes(rows + 2 * ringHalo, shape_[2]) : 0);
 }
 
 double Cleaner::standingBytes() const {

@@ -94,14 +94,15 @@ void removeZingers(float* frame, Index rows, Index columns, bool attenuation, st
         for (Index x = 0; x + 2 < columns; ++x)
             bends[x] = row[x] - 2 * row[x + 1] + row[x + 2];
         const auto [darkest, brightest] = std::ranges::minmax(std::span(row, columns));
-        const float least =
-            std::max(5 * robustDeviation(bends) / std::sqrt(6.0F),
-                     0.05F * (attenuation ? brightest - darkest : medianOf(std::vector(row, row + columns))));
+        // An edge row has fewer neighbours to show a fine detail of the object as one.
+        const float contrast = rows > 1 && (y == 0 || y == rows - 1) ? 0.1F : 0.05F;
+        const float least = std::max(5 * robustDeviation(bends) / std::sqrt(6.0F),
+                     contrast * (attenuation ? brightest - darkest : medianOf(std::vector(row, row + columns))));
         for (Index x = 0; x < columns; ++x) {
-            // Beyond the frame's edge, pixels further along the row stand in.
+            // Beyond the frame's edge, pixels along the row stand in.
             const auto at = [&](Index down, Index right) {
                 const bool inside = y + down >= 0 && y + down < rows;
-                const Index along = inside ? right : right == 0 ? 2 * down : right * (down < 0 ? 2 : 1);
+                const Index along = inside ? right : right == 0 ? 2 * down : right * (down < 0 && rows == 1 ? 2 : 1);
                 const Index column = x + along >= 0 && x + along < columns ? x + along : x - along;
                 return row[(inside ? down * columns : 0) + column];
             };

@@ -8,6 +8,9 @@ namespace elsa::detail {
 inline constexpr Index ringHalo = 2;
 
 /// Takes the stripes out of these rows of line integrals (view, row, column).
-void removeRings(DataContainer<float>& lines, Range rows);
+void removeRings(DataContainer<float>& lines, Range rows, const std::vector<double>& angles);
+
+/// What that holds beside so many rows.
+double ringBytes(Index rows, Index columns);
 
 } // namespace elsa::detail

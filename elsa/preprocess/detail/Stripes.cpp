@@ -1,0 +1,218 @@
+#include "elsa/preprocess/detail/Stripes.h"
+
+#include "elsa/geometry/detail/Angles.h"
+#include "elsa/preprocess/detail/Statistics.h"
+
+#include <array>
+#include <span>
+
+namespace elsa::detail {
+namespace {
+
+/// Mirrored about the first and the last one, as often as it takes.
+Index inside(Index index, Index count) {
+    while (index < 0 || index >= count)
+        index = index < 0 ? -index : 2 * count - 2 - index;
+    return index;
+}
+
+std::vector<double> listOf(const Profile& values) {
+    return {values.begin(), values.end()};
+}
+
+Profile differences(Profile values, int order) {
+    for (; order > 0; --order)
+        values = (values.tail(values.size() - 1) - values.head(values.size() - 1)).eval();
+    return values;
+}
+
+/// `pick` gets the values within `reach` of each place.
+template <class Pick>
+Profile running(const Profile& values, Index reach, const Pick& pick) {
+    Profile result(values.size());
+    std::vector<double> window(2 * reach + 1);
+    for (Index x = 0; x < values.size(); ++x) {
+        for (Index i = -reach; i <= reach; ++i)
+            window[i + reach] = values[inside(x + i, values.size())];
+        result[x] = pick(window);
+    }
+    return result;
+}
+
+Profile runningMedian(const Profile& values, Index reach) {
+    return running(values, reach, [](std::vector<double>& window) { return medianOf(window); });
+}
+
+/// Of values that are not negative: two running means along the columns, with about this deviation together.
+template <class Values>
+Values nearby(Values values, double deviation) {
+    const Index count = values.cols();
+    const Index reach = std::max<Index>(std::llround(1.22 * deviation - 0.5), 1);
+    for (int pass = 0; pass < 2; ++pass) {
+        const Values from = values / static_cast<double>(2 * reach + 1);
+        auto sum = (0 * from.col(0)).eval();
+        for (Index x = -reach; x < reach; ++x)
+            sum += from.col(inside(x, count));
+        for (Index x = 0; x < count; ++x) {
+            sum += from.col(inside(x + reach, count));
+            values.col(x) = sum.max(0);
+            sum -= from.col(inside(x - reach, count));
+        }
+    }
+    return values;
+}
+
+Sectors ranked(Sectors sectors) {
+    for (Index x = 0; x < sectors.cols(); ++x)
+        std::ranges::sort(std::span(&sectors(0, x), sectorCount));
+    return sectors;
+}
+
+/// Whether a column differs from its neighbours in proportion to its value. Where the object's edge turns, it does not.
+bool followsOwnValue(const Sectors& sectors, Index x) {
+    const auto centred = [](const auto& values) { return (values - values.mean()).matrix().normalized().eval(); };
+    const auto expected = (4 * (sectors.col(x - 1) + sectors.col(x + 1)) - sectors.col(x - 2) - sectors.col(x + 2)) / 6;
+    return std::abs(centred(sectors.col(x) - expected).dot(centred(expected))) > 0.95;
+}
+
+/// One octave of a row's detail.
+struct Band {
+    /// What all sectors have in common.
+    Profile common;
+    /// The variance that the object and the noise leave in that.
+    Profile doubt;
+};
+
+Band bandOf(const Sectors& detail, double scale, double least) {
+    // A mean that gives little weight to the sectors in which an edge of the object passes.
+    Profile common = ranked(detail).middleRows(sectorCount / 2 - 1, 2).colwise().mean();
+    Sectors weights;
+    for (int round = 0; round < 3; ++round) {
+        const auto squares = nearby<Sectors>((detail.rowwise() - common).square(), 1.5 * scale);
+        weights = (squares.rowwise() + (ranked(squares).row(sectorCount / 3) + least)).inverse();
+        weights.rowwise() /= weights.colwise().sum().eval();
+        common = (weights * detail).colwise().sum();
+    }
+
+    // Coarse detail stays for several sectors, so it is judged by how much the slowest waves along them hold.
+    const Sectors rest = weights * (detail.rowwise() - common);
+    const auto phases = Eigen::Array<double, sectorCount, 1>::LinSpaced(0.5, sectorCount - 0.5) * (pi / sectorCount);
+    Profile slow = Profile::Zero(detail.cols());
+    for (int wave = 1; wave <= 4; ++wave)
+        slow += (rest.colwise() * (wave * phases).cos().eval()).colwise().sum().square() / 2;
+    const auto quick = nearby<Profile>(rest.square().colwise().sum(), scale);
+    return {common, 1.5 * quick.max(nearby(slow, 2 * scale)) + least};
+}
+
+/// That of the stripes in a band: with it, half of the columns lie beyond the median of a normal distribution. What
+/// chance could give is taken off.
+double stripeVariance(const Band& band, double scale) {
+    const double usual = medianOf(listOf(band.doubt));
+    const Profile implied = band.common.square() / 0.455 - band.doubt;
+    double low = 1e-3 * usual;
+    double high = std::max(implied.maxCoeff(), low);
+    while (high > 1.01 * low) {
+        const double middle = std::sqrt(low) * std::sqrt(high);
+        const Profile weights = (band.doubt + middle + usual).inverse();
+        ((implied > middle).select(weights, -weights).sum() > 0 ? low : high) = middle;
+    }
+    const double chance = 22 * usual * std::sqrt(scale / static_cast<double>(implied.size()));
+    return std::max(low - chance * chance / low, 0.0);
+}
+
+} // namespace
+
+Profile levellingGains(const Sectors& sectors) {
+    const Sectors ranks = ranked(sectors);
+    const Profile spread = (ranks.bottomRows(sectorCount / 2) - ranks.topRows(sectorCount / 2)).colwise().mean();
+    // Over the cubic through the four neighbours. That of a lone pixel leaves -2/3 of itself to each side.
+    const Profile excess = differences(spread, 4) / 6;
+    const Profile usual = runningMedian(excess.abs(), 10);
+    Profile gains = Profile::Ones(sectors.cols());
+    for (Index i = 1; i + 1 < excess.size(); ++i) {
+        const double gain = 1 - excess[i] / spread[i + 2];
+        const double left = excess[i - 1] / excess[i];
+        const double right = excess[i + 1] / excess[i];
+        const bool alone = std::abs(left + right + 4.0 / 3) < 0.2 && std::abs(left - right) < 0.4;
+        if (std::abs(excess[i]) > 6 * usual[i] && alone && gain > 0.5 && gain < 2 && followsOwnValue(sectors, i + 2))
+            gains[i + 2] = gain;
+    }
+    return gains;
+}
+
+Profile sharpStripes(const Sectors& sectors) {
+    // The middle ranks of the steps from column to column. An edge of the object passes in few sectors, and drops out.
+    const Index count = sectors.cols() - 1;
+    const Sectors ranks = ranked(sectors.rightCols(count) - sectors.leftCols(count));
+    const Profile steps = ranks.middleRows(sectorCount / 4, sectorCount / 2).colwise().mean();
+    const Profile scatter = ranks.row(3 * sectorCount / 4 - 1) - ranks.row(sectorCount / 4);
+    const double grain = robustDeviation(listOf(differences(steps, 3))) / std::sqrt(70);
+    const Profile jumps = steps - runningMedian(steps, 4);
+    const Profile bar = (4.5 * runningMedian(jumps.abs(), 10).max(grain)).max(scatter);
+
+    // At a wall around the axis the slope changes too.
+    const auto slopeBeside = [&](Index i, Index way) {
+        return medianOf(std::array{steps[inside(i + way, count)], steps[inside(i + 2 * way, count)], steps[inside(i + 3 * way, count)],
+                                   steps[inside(i + 4 * way, count)], steps[inside(i + 5 * way, count)]});
+    };
+    const auto isWall = [&](Index i) { return std::abs(slopeBeside(i, 1) - slopeBeside(i, -1)) > 0.25 * std::abs(jumps[i]) + 0.5 * scatter[i]; };
+    std::vector<Index> edges;
+    for (Index i = 0; i < count; ++i)
+        if (std::abs(jumps[i]) > bar[i])
+            edges.push_back(i);
+
+    // Edges that add up to nothing. The narrowest come first, since the edges of two would also pass for a wide one.
+    Profile stripes = Profile::Zero(sectors.cols());
+    for (Index width = 1; width <= std::max<Index>(count / 10, 12); ++width)
+        for (auto first = edges.begin(); first != edges.end();) {
+            const auto end = std::ranges::upper_bound(first, edges.end(), *first + width);
+            double sum = 0;
+            double highest = 0;
+            for (auto edge = first; edge != end; ++edge)
+                highest = std::max(highest, std::abs(sum += jumps[*edge]));
+            if (end - first < 2 || end - first > 4 || std::abs(sum) > 0.25 * highest + 2 * grain ||
+                isWall(*first) || isWall(end[-1])) {
+                ++first;
+                continue;
+            }
+            for (auto edge = first; edge != end; ++edge)
+                stripes.segment(*edge + 1, end[-1] - *edge) += jumps[*edge] - sum / static_cast<double>(end - first);
+            first = edges.erase(first, end);
+        }
+    return stripes;
+}
+
+Profile faintStripes(Sectors sectors) {
+    const Index columns = sectors.cols();
+    const int octaves = std::clamp(static_cast<int>(std::log2(columns)) - 4, 3, 6);
+    const double least = std::pow(1e-6 * (sectors.maxCoeff() - sectors.minCoeff()), 2) + 1e-60;
+    std::vector<Band> bands;
+    for (int octave = 0; octave < octaves + 2; ++octave) {
+        const Index step = Index{1} << octave;
+        Sectors smooth(sectorCount, columns);
+        for (Index x = 0; x < columns; ++x)
+            smooth.col(x) =
+                (sectors.col(inside(x - step, columns)) + 2 * sectors.col(x) + sectors.col(inside(x + step, columns))) / 4;
+        bands.push_back(bandOf(sectors - smooth, step, least));
+        sectors = smooth;
+    }
+
+    // Wiener's filter, by band and column.
+    Profile stripes = Profile::Zero(columns);
+    for (int octave = 0; octave < octaves; ++octave) {
+        const auto& [common, doubt] = bands[octave];
+        const double scale = std::ldexp(1, octave);
+        const double variance = stripeVariance(bands[octave], scale);
+
+        // What stands out of the rest is a strong stripe, or a wall around the axis. A wall shows at coarser scales too.
+        const Profile excess = (nearby<Profile>(common.square(), scale) - 4 * (variance + doubt)).max(0);
+        const Band& coarse = bands[octave + 2];
+        const Profile wall = 2 * running((coarse.common.square() - 2 * coarse.doubt).max(0), Index{2} << octave,
+                                         [](const std::vector<double>& window) { return std::ranges::max(window); });
+        const Profile strong = (excess - wall - 4 * doubt).max(0) * (octave < 4 ? 1 : 0);
+        stripes += common * (variance + strong) / (variance + strong + doubt + 0.6 * (excess - strong));
+    }
+    return stripes;
+}
+
+} // namespace elsa::detail
