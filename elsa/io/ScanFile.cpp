@@ -12,6 +12,7 @@
 #include "elsa/io/detail/Tiff.h"
 
 #include <algorithm>
+#include <set>
 
 namespace elsa {
 namespace {
@@ -24,6 +25,26 @@ bool isImages(const fs::path& path) {
     std::error_code error;
     return fs::is_directory(path, error) || isPattern(path) || isTiff(path) || endingOf(path) == ".npy" ||
            isScannerFile(path);
+}
+
+/// A folder without images may hold one NeXus file, beside the files that it links to, or one HDF5 file.
+fs::path mainFileOf(const fs::path& path) {
+    std::error_code error;
+    const Paths entries = fs::is_directory(path, error) ? entriesOf(path) : Paths();
+    for (const fs::path& entry : entries)
+        if (isTiff(entry) || (fs::is_directory(entry, error) && std::ranges::any_of(entriesOf(entry), isTiff)))
+            return path;
+    for (const std::set<std::string>& endings : {std::set<std::string>{".nxs", ".nx"}, {".h5", ".hdf5", ".hdf"}}) {
+        Paths found = entries;
+        std::erase_if(found, [&](const fs::path& entry) { return !endings.contains(endingOf(entry)); });
+        if (found.size() > 1)
+            fail<FileError>("{}: is a folder with several scans, {}; name one", path.string(), listOf(found, path));
+        if (!found.empty()) {
+            assume("{}: the scan is {}", path.string(), listOf(found, path));
+            return found[0];
+        }
+    }
+    return path;
 }
 
 /// A scan's own flats or darks, or else its projections.
@@ -71,10 +92,11 @@ void replaceFrames(const std::vector<std::string>& sources, Frames ScanParts::* 
 
 Scan readScan(const fs::path& path, const ReadOptions& options) {
     const AssumptionCollector logged;
-    const std::string owner = path.string();
-    if (isImages(path) && !options.dataset.empty())
+    const fs::path file = mainFileOf(path);
+    const std::string owner = file.string();
+    if (isImages(file) && !options.dataset.empty())
         fail("{}: is no HDF5 file, so --dataset does not apply", owner);
-    FoundScan scan = isImages(path) ? findImageScan(path, options) : findHdf5Scan(path, options.dataset);
+    FoundScan scan = isImages(file) ? findImageScan(file, options) : findHdf5Scan(file, options.dataset);
     const Index views = scan.projections.count();
     if (views > maxViews || views == 0)
         fail<ShapeError>("{}: has {} projections, expected 1 to {}", owner, views, maxViews);
@@ -91,7 +113,7 @@ Scan readScan(const fs::path& path, const ReadOptions& options) {
     if (std::error_code error; fs::is_regular_file(options.angles, error))
         scan.parts.files.emplace_back(options.angles);
     auto radians = resolveAngles(angles, views, options, given ? "--angles " + options.angles : owner);
-    scan.parts.path = path;
+    scan.parts.path = file;
     scan.parts.assumptions = logged.assumptions;
     scan.parts.warnings = logged.warnings;
     return {std::move(scan.projections), std::move(radians), std::move(scan.parts)};

@@ -117,6 +117,11 @@ LAYOUTS = {
     "npy of halves": lambda f: npy(f, lambda x: x.astype("f2")),
     "folder": tiff_folder,
     "folders": lambda f: tiff_folder(f, ("tomo/{:04}.tif", "flats/{:04}.tif", "darks/{:04}.tif")),
+    "folder beside its flats": lambda f: (
+        tiff_folder(f, ("tomo/{:04}.tif", "flats/{:04}.tif", "dark_{}.tif"))[0] / "tomo",
+        ENDS,
+    ),
+    "folder of a nexus file": lambda f: (nexus(f, "virtual")[0].parent, {}),
     "folder of a dark object": lambda f: tiff_folder(
         f, ("dark_ale_{}.tif", "dark_ale_ff{}.tif", "dark_ale_dark{}.tif")
     ),

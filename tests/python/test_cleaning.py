@@ -55,9 +55,22 @@ def test_bad_pixels_are_repaired_and_counted():
     warnings = elsa.reconstruct(scan, zingers=True, return_report=True)[1]["warnings"]
     dead, dropped, zingers = (int(line.split()[2]) for line in warnings)
     # The foam's smallest holes are hardly larger than a zinger.
-    innocent = np.sum(elsa.line_integrals(counted(lines, angles), zingers=True) != elsa.line_integrals(counted(lines, angles)))
+    innocent = np.sum(
+        elsa.line_integrals(counted(lines, angles), zingers=True) != elsa.line_integrals(counted(lines, angles))
+    )
     assert (dead, dropped, zingers - innocent) == (720, 3, 4)
     assert innocent < 1e-4 * lines.size
+
+
+def test_dead_rows_take_their_neighbours():
+    lines, angles = foam()
+    counts, flats = 1e4 * np.exp(-lines) + 100, np.full((6, 128), 1e4 + 100)
+    counts[:, 2:4] = flats[2:4] = 100
+    scan = elsa.Scan(counts, angles, flats=flats, darks=np.full((6, 128), 100))
+    assert_close(elsa.line_integrals(scan), lines[:, [0, 1, 1, 4, 4, 5]])
+    volume, report = elsa.reconstruct(scan, slice_range=(3, 4), return_report=True)
+    assert_close(volume, elsa.reconstruct(scan)[4:5])
+    assert "2 detector rows are dead, the first at 2" in report["warnings"][0]
 
 
 @pytest.mark.parametrize("phantom", ["foam", "shepp-logan"])
@@ -66,7 +79,11 @@ def test_rings_go_and_a_scan_without_them_stays(phantom):
     lines, random = elsa.line_integrals(scan), np.random.default_rng(7)
     wide = np.zeros((5, 256))
     wide[:, 70:82], wide[1:, 160:164] = 0.06, -0.05
-    kinds = [random.normal(0, 0.02, (5, 256)), random.normal(0, 0.05, (5, 256)) * (random.random((5, 256)) < 0.05), wide]
+    kinds = [
+        random.normal(0, 0.02, (5, 256)),
+        random.normal(0, 0.05, (5, 256)) * (random.random((5, 256)) < 0.05),
+        wide,
+    ]
 
     def slices(values, **options):
         return elsa.reconstruct(elsa.Scan(values, scan.angles), input="attenuation", center=127.5, air="off", **options)

@@ -56,6 +56,8 @@ def test_a_tiff_stores_its_pixel_size_and_how_it_was_made(tmp_path):
     report = elsa.reconstruct(SCAN, output=tmp_path / "v.tif", pixel_size=0.004, filter="hann", dtype="uint16")
     page = tifffile.TiffFile(tmp_path / "v.tif").pages[0]
     assert (page.resolutionunit, page.resolution) == (tifffile.RESUNIT.CENTIMETER, (2500, 2500))
+    stack = tifffile.TiffFile(tmp_path / "v.tif").imagej_metadata
+    assert (stack["unit"], stack["spacing"], stack["slices"]) == ("cm", 0.0004, 6)
     notes = json.loads(page.description)
     assert notes["software"] == f"elsa {elsa.__version__}"
     assert (notes["options.filter"], notes["center"], notes["scale"]) == ("hann", report["center"], report["scale"])

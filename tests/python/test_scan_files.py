@@ -144,9 +144,9 @@ FAN = {"source_origin": 410.66, "source_detector": 553.74, "pixel_size": 0.2}
         ("tooth.h5", {}, (181, 2, 640), (10, 10), 296.2),
         ("i13_tiff", {"angles": (-88.2, 91.8)}, (91, 135, 160), (1, 1), 85.85),
         ("i13_tiff", {}, (91, 135, 160), (1, 1), 85.85),
-        ("diad_nexus/k11-18014.nxs", {}, (3001, 22, 26), (100, 100), None),
+        ("diad_nexus", {}, (3001, 22, 26), (100, 100), None),
         ("dendrite_sinogram.h5", {}, (360, 1, 1260), (0, 0), 629.5),
-        ("htc2022_fan.h5", {}, (121, 1, 560), (0, 0), None),
+        ("htc2022_fan.h5", {}, (121, 1, 560), (0, 0), 279.5),
     ],
 )
 def test_the_sample_scans(name, options, shape, stacks, center):

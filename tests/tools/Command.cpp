@@ -91,9 +91,11 @@ TEST_CASE_FIXTURE(Shell, "command: simulate, info, reconstruct and denoise") {
             "--preview d.png --save-model m --json --verbose");
     CHECK(contains(result.err, "should take about"));
     for (const auto& [key, value] : nlohmann::json::parse(R"({"shape": [2, 32, 32], "units": "1/mm", "voxel_size": 0.5,
-                                                              "steps": 12, "warnings": []})")
+                                                              "steps": 12})")
                                         .get<nlohmann::json::object_t>())
         CHECK(result.json()[key] == value);
+    CHECK(result.json()["warnings"].size() == 1);
+    CHECK(contains(result.json()["warnings"][0].get<std::string>(), "denoising does not help"));
     const DenoiseOptions same{
         .steps = 12, .seed = 3, .scan = {.sliceRange = Range{1, 3}}, .geometry = {.pixelSize = 0.5}, .threads = 1};
     CHECK(relativeError(readTiff(folder / "d.tif").values, denoise(readScan(folder / "f.h5"), same)) == 0);
@@ -111,7 +113,8 @@ TEST_CASE_FIXTURE(Shell, "command: a bad scan gets status 2 and one line that na
     };
     const std::string good = readFile(folder / "s.h5");
     checkRefused("denoise none.h5 -o v.tif", "none.h5: no such file");
-    checkRefused("denoise . -o v.tif", "is a folder");
+    create_directory(folder / "empty");
+    checkRefused("denoise empty -o v.tif", "is a folder");
     checkFile("", "b.h5: the file is empty");
     checkFile("some text", "b.h5: is not an HDF5 file");
     checkFile(good.substr(0, good.size() / 2), "truncated");

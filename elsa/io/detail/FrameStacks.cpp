@@ -15,17 +15,6 @@ namespace {
 
 using Array = DataContainer<float>;
 
-/// A few frames at a time, so that they are not held twice.
-void copyFrames(const Frames& source, Range frames, Range rows, Index step, float* to) {
-    const Index size = ceilDiv(rows.size(), step) * source.shape()[2];
-    const Index atOnce = roundUp(std::max<Index>((1 << 20) / size, 1), source.storage().frames);
-    for (Index first = frames.begin; first < frames.end;) {
-        const Index end = std::min((first / atOnce + 1) * atOnce, frames.end);
-        to = std::ranges::copy(source.read({first, end}, rows, step), to).out;
-        first = end;
-    }
-}
-
 class DiskCache {
 public:
     DiskCache(const Frames& source, const std::filesystem::path& folder)
@@ -87,6 +76,16 @@ private:
 };
 
 } // namespace
+
+void copyFrames(const Frames& source, Range frames, Range rows, Index step, float* to) {
+    const Index size = ceilDiv(rows.size(), step) * source.shape()[2];
+    const Index atOnce = roundUp(std::max<Index>((1 << 20) / size, 1), source.storage().frames);
+    for (Index first = frames.begin; first < frames.end;) {
+        const Index end = std::min((first / atOnce + 1) * atOnce, frames.end);
+        to = std::ranges::copy(source.read({first, end}, rows, step), to).out;
+        first = end;
+    }
+}
 
 Frames selectFrames(const Frames& frames, std::vector<Index> chosen) {
     if (chosen.empty())

@@ -6,6 +6,9 @@
 
 namespace elsa::detail {
 
+/// Reads a few frames at a time, so that they are not held twice.
+void copyFrames(const Frames& source, Range frames, Range rows, Index step, float* to);
+
 Frames selectFrames(const Frames& frames, std::vector<Index> chosen);
 
 /// One stack after the other. Their frames have one size.

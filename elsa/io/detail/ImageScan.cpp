@@ -108,6 +108,20 @@ void findBeside(const fs::path& projection, Sorted& sorted) {
     sorted.darks = sorted.darks.empty() ? found.darks : sorted.darks;
 }
 
+/// The projections may have a folder of their own, beside flat_1.tif or flats/.
+void findAbove(const fs::path& folder, Sorted& sorted) {
+    if (!sorted.flats.empty() || !sorted.darks.empty())
+        return;
+    std::error_code error;
+    for (const fs::path& entry : entriesOf((folder / "..").lexically_normal())) {
+        const std::vector<std::string> words = wordsOf(entry.stem().string());
+        const FrameRole role = words.size() == 1 ? roleOfWord(words[0]) : FrameRole::Projection;
+        if ((role == FrameRole::Flat || role == FrameRole::Dark) && !sameFile(entry, folder))
+            std::ranges::copy_if(fs::is_directory(entry, error) ? entriesOf(entry) : Paths{entry},
+                                 back_inserter(sorted.of(role)), isTiff);
+    }
+}
+
 bool isAngleList(const fs::path& file) {
     const std::string ending = endingOf(file);
     const auto named = [](const std::string& word) {
@@ -156,6 +170,8 @@ FoundScan findImageScan(const fs::path& path, const ReadOptions& options) {
         sorted = isPattern(path) ? sortByName(filesMatching(path), folder, "", owner) : Sorted{{path}};
         findBeside(sorted.projections[0], sorted);
     }
+    if ((isFolder || isPattern(path)) && scanner.empty())
+        findAbove(folder, sorted);
     checkNumbering(sorted.projections);
 
     FoundScan scan{framesOf(sorted.projections), {.files = sorted.projections}};

@@ -9,8 +9,9 @@ namespace elsa::detail {
 Frames tiffFrames(const std::vector<std::filesystem::path>& files);
 
 /// Writes all of a TIFF stack but its values, and returns the offset from which they follow each other. libtiff cannot
-/// do this: it writes pages only in order, from one process, and cannot go on after a crash. `voxelSize` is in mm.
+/// do this: it writes pages only in order, from one process, and cannot go on after a crash. `spacing` is in mm,
+/// between the pages and within one.
 std::uint64_t layOutTiff(const OpenFile& file, const Shape& shape, const SampleType& type,
-                         const std::string& description, std::optional<double> voxelSize);
+                         const std::string& description, std::optional<std::pair<double, double>> spacing);
 
 } // namespace elsa::detail

@@ -69,7 +69,7 @@ private:
 } // namespace
 
 std::uint64_t layOutTiff(const OpenFile& file, const Shape& shape, const SampleType& type,
-                         const std::string& description, std::optional<double> voxelSize) {
+                         const std::string& description, std::optional<std::pair<double, double>> spacing) {
     const std::uint64_t pageBytes = shape[1] * shape[2] * type.bytes;
     const bool big = (pageBytes + 1024.0) * shape[0] + description.size() > 4.2e9;
     const auto directory = [&](Index page, std::uint64_t values) {
@@ -81,13 +81,19 @@ std::uint64_t layOutTiff(const OpenFile& file, const Shape& shape, const SampleT
         tags.addShort(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
         if (page == 0)
             tags.addText(TIFFTAG_IMAGEDESCRIPTION, description);
+        // TIFF has no tag for the distance between pages. ImageJ reads it from the last description, and most others
+        // read the first.
+        if (page == 0 && spacing && shape[0] > 1 && !big)
+            tags.addText(TIFFTAG_IMAGEDESCRIPTION,
+                         format("ImageJ=1.11a\nimages={0}\nslices={0}\nunit=cm\nspacing={1:.9g}\n", shape[0],
+                                spacing->first / 10));
         tags.addOffset(TIFFTAG_STRIPOFFSETS, values + page * pageBytes);
         tags.addShort(TIFFTAG_SAMPLESPERPIXEL, 1);
         tags.addLong(TIFFTAG_ROWSPERSTRIP, shape[1]);
         tags.addOffset(TIFFTAG_STRIPBYTECOUNTS, pageBytes);
         for (const int tag : {TIFFTAG_XRESOLUTION, TIFFTAG_YRESOLUTION})
-            tags.addFraction(tag, voxelSize ? 10 / *voxelSize : 1);
-        tags.addShort(TIFFTAG_RESOLUTIONUNIT, voxelSize ? RESUNIT_CENTIMETER : RESUNIT_NONE);
+            tags.addFraction(tag, spacing ? 10 / spacing->second : 1);
+        tags.addShort(TIFFTAG_RESOLUTIONUNIT, spacing ? RESUNIT_CENTIMETER : RESUNIT_NONE);
         if (page == 0)
             tags.addText(TIFFTAG_SOFTWARE, format("elsa {}", version()));
         tags.addShort(TIFFTAG_SAMPLEFORMAT, type.kind == 'f' ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);

@@ -65,7 +65,7 @@ std::uint64_t VolumeStore::layOut(const OpenFile& file, const Shape& shape) cons
                 {{"scale_factor", {notes.number("scale")}}, {"add_offset", {notes.number("offset")}}});
         offset = layOutHdf5(location_, name_, {dataset})[0];
     } else {
-        offset = layOutTiff(file, shape, type_, description, spacing ? std::optional(spacing->second) : std::nullopt);
+        offset = layOutTiff(file, shape, type_, description, spacing);
     }
     file.reserve(offset + elementCount(shape) * type_.bytes);
     return offset;

@@ -264,7 +264,7 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
     const double left =
         likelyError({change - power + 2 * passed, std::hypot(doubt, power * doubtOfPower(count))}, scatter);
     // Near 1 the best share is within the estimate's own error.
-    const double best = std::clamp((power - passed) / change, 0.02, 1.0);
+    const double best = std::clamp((power - passed) / change, 0.0, 1.0);
     const double share = strength.value_or(best > 0.9 ? 1 : best);
     const double error = std::pow(1 - share, 2) * power + 2 * share * (1 - share) * passed + share * share * left;
     return {share, 10 * std::log10(power / std::max(error, 1e-4 * power))};

@@ -135,8 +135,13 @@ void Sinograms::findAxis() {
     }
     if (given)
         return;
-    options_.center = std::round(unbinned(axis.center) * 100) / 100;
-    if (std::isinf(axis.centerUncertainty))
+    // Over a limited angle, a wrong axis mostly shifts the picture, so the data hardly tell it from the middle.
+    const double middle = (cleaner_.shape()[2] - 1) / 2.0;
+    const bool unknown =
+        std::isinf(axis.centerUncertainty) || (axis.curve.empty() && axis.centerUncertainty > 0.5 &&
+                                               std::abs(axis.center - middle) < 3 * axis.centerUncertainty);
+    options_.center = std::round(unbinned(unknown ? middle : axis.center) * 100) / 100;
+    if (unknown)
         warn("{}: the rotation axis was not found, so the detector's middle is used; give it with --center", name_);
     else if (axis.centerUncertainty > 0.5)
         warn("{}: the rotation axis at column {:.2f} is uncertain by about {:.1f}; if edges look doubled, give it with "
@@ -182,9 +187,9 @@ void Sinograms::build() {
     } else if (rows == 1) {
         geometry_ = FanBeam(angles, columns, {pitch, center_, *options_.sourceOrigin, *options_.sourceDetector});
     } else {
-        geometry_ = ConeBeam(
-            angles, rows, columns,
-            {pitch, center_, centerRow(), turnsFrames() ? 0 : options_.tilt.value_or(0), *options_.sourceOrigin, *options_.sourceDetector});
+        geometry_ = ConeBeam(angles, rows, columns,
+                             {pitch, center_, centerRow(), turnsFrames() ? 0 : options_.tilt.value_or(0),
+                              *options_.sourceOrigin, *options_.sourceDetector});
     }
 }
 

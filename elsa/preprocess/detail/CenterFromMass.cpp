@@ -1,4 +1,5 @@
 #include "elsa/core/EigenMaps.h"
+#include "elsa/geometry/detail/Angles.h"
 #include "elsa/preprocess/detail/CenterEvidence.h"
 
 #include <Eigen/LU>
@@ -32,7 +33,11 @@ std::optional<CenterEstimate> centerFromMass(const DataContainer<float>& lines, 
         circle.row(view) << 1, std::cos(angles[view]), std::sin(angles[view]);
     const Eigen::Matrix3d inverse = circle.transpose().lazyProduct(circle).inverse();
     const Eigen::Vector3d fit = inverse * (circle.transpose() * positions);
-    const double noise = (positions - circle * fit).squaredNorm() / (views - 3) * inverse(0, 0);
+    // Faults such as beam hardening change slowly from view to view, so they do not average out as noise does.
+    const Eigen::VectorXd rest = (positions - circle * fit)(orderOf(angles, 2 * pi));
+    const double steps = (rest.tail(views - 1) - rest.head(views - 1)).squaredNorm() / 2;
+    const double slow = std::max(rest.squaredNorm() - steps * (1 + 3 / std::sqrt(views)), 0.0);
+    const double noise = (rest.squaredNorm() / (views - 3) + slow / 4) * inverse(0, 0);
 
     // What the edges show beyond noise is a sloping background, or an object that leaves the detector. Either moves the
     // centre by about this much. And the air level may be a part of the object.

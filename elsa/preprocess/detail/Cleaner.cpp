@@ -8,6 +8,7 @@
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/io/detail/FrameStacks.h"
 #include "elsa/preprocess/detail/Air.h"
+#include "elsa/preprocess/detail/DeadRows.h"
 #include "elsa/preprocess/detail/Noise.h"
 #include "elsa/preprocess/detail/Paganin.h"
 #include "elsa/preprocess/detail/Rings.h"
@@ -180,6 +181,12 @@ void Cleaner::survey(std::filesystem::path scratch, double reserved, bool needsS
     inferInput();
     sources_.flats = cached(sources_.flats);
     sources_.darks = cached(sources_.darks);
+    if (const StandIns standIns = findDeadRows(sources_.flats, sources_.darks); !standIns.empty()) {
+        warn("{}: {} detector rows are dead, the first at {}; the nearest others fill in", scan_.name(),
+             standIns.size(), standIns.begin()->first);
+        for (Frames* frames : {&frames_, &sources_.flats, &sources_.darks})
+            *frames = withStandIns(*frames, standIns);
+    }
 
     if (needsSignal || options_.cleaning.air || needsAir_) {
         const auto [rows, step] = spreadRows(frames_.shape());
@@ -349,8 +356,7 @@ double Cleaner::rawBytes(Index rows) const {
 }
 
 double Cleaner::cleaningBytes(Index rows) const {
-    return rawBytes(rows) +
-           (rowsAreIndependent() ? 0 : 4.0 * shape_[0] * (rows + 2 * ringHalo) * shape_[2]) +
+    return rawBytes(rows) + (rowsAreIndependent() ? 0 : 4.0 * shape_[0] * (rows + 2 * ringHalo) * shape_[2]) +
            (options_.cleaning.rings ? ringBytes(rows + 2 * ringHalo, shape_[2]) : 0);
 }
 

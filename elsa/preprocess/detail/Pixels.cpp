@@ -96,7 +96,8 @@ void removeZingers(float* frame, Index rows, Index columns, bool attenuation, st
         const auto [darkest, brightest] = std::ranges::minmax(std::span(row, columns));
         // An edge row has fewer neighbours to show a fine detail of the object as one.
         const float contrast = rows > 1 && (y == 0 || y == rows - 1) ? 0.1F : 0.05F;
-        const float least = std::max(5 * robustDeviation(bends) / std::sqrt(6.0F),
+        const float least =
+            std::max(5 * robustDeviation(bends) / std::sqrt(6.0F),
                      contrast * (attenuation ? brightest - darkest : medianOf(std::vector(row, row + columns))));
         for (Index x = 0; x < columns; ++x) {
             // Beyond the frame's edge, pixels along the row stand in.

@@ -152,10 +152,13 @@ Profile sharpStripes(const Sectors& sectors) {
 
     // At a wall around the axis the slope changes too.
     const auto slopeBeside = [&](Index i, Index way) {
-        return medianOf(std::array{steps[inside(i + way, count)], steps[inside(i + 2 * way, count)], steps[inside(i + 3 * way, count)],
-                                   steps[inside(i + 4 * way, count)], steps[inside(i + 5 * way, count)]});
+        return medianOf(std::array{steps[inside(i + way, count)], steps[inside(i + 2 * way, count)],
+                                   steps[inside(i + 3 * way, count)], steps[inside(i + 4 * way, count)],
+                                   steps[inside(i + 5 * way, count)]});
     };
-    const auto isWall = [&](Index i) { return std::abs(slopeBeside(i, 1) - slopeBeside(i, -1)) > 0.25 * std::abs(jumps[i]) + 0.5 * scatter[i]; };
+    const auto isWall = [&](Index i) {
+        return std::abs(slopeBeside(i, 1) - slopeBeside(i, -1)) > 0.25 * std::abs(jumps[i]) + 0.5 * scatter[i];
+    };
     std::vector<Index> edges;
     for (Index i = 0; i < count; ++i)
         if (std::abs(jumps[i]) > bar[i])
@@ -170,8 +173,8 @@ Profile sharpStripes(const Sectors& sectors) {
             double highest = 0;
             for (auto edge = first; edge != end; ++edge)
                 highest = std::max(highest, std::abs(sum += jumps[*edge]));
-            if (end - first < 2 || end - first > 4 || std::abs(sum) > 0.25 * highest + 2 * grain ||
-                isWall(*first) || isWall(end[-1])) {
+            if (end - first < 2 || end - first > 4 || std::abs(sum) > 0.25 * highest + 2 * grain || isWall(*first) ||
+                isWall(end[-1])) {
                 ++first;
                 continue;
             }
@@ -192,7 +195,8 @@ Profile faintStripes(Sectors sectors) {
         Sectors smooth(sectorCount, columns);
         for (Index x = 0; x < columns; ++x)
             smooth.col(x) =
-                (sectors.col(inside(x - step, columns)) + 2 * sectors.col(x) + sectors.col(inside(x + step, columns))) / 4;
+                (sectors.col(inside(x - step, columns)) + 2 * sectors.col(x) + sectors.col(inside(x + step, columns))) /
+                4;
         bands.push_back(bandOf(sectors - smooth, step, least));
         sectors = smooth;
     }
@@ -204,7 +208,8 @@ Profile faintStripes(Sectors sectors) {
         const double scale = std::ldexp(1, octave);
         const double variance = stripeVariance(bands[octave], scale);
 
-        // What stands out of the rest is a strong stripe, or a wall around the axis. A wall shows at coarser scales too.
+        // What stands out of the rest is a strong stripe, or a wall around the axis. A wall shows at coarser scales
+        // too.
         const Profile excess = (nearby<Profile>(common.square(), scale) - 4 * (variance + doubt)).max(0);
         const Band& coarse = bands[octave + 2];
         const Profile wall = 2 * running((coarse.common.square() - 2 * coarse.doubt).max(0), Index{2} << octave,
