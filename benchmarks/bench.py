@@ -1,6 +1,7 @@
 """Measures elsa beside its peers: `./run bench [SECTION ...] [--rounds N] [--threads N]`.
 
 Each side does the same work in a process of its own, in turns, with the same threads, and the results must agree.
+`./run bench scans` measures the figures of docs/scans.md instead.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import scans
 import tifffile
 from ranks import ranks
 from work import NETWORKS, SHARED, prepare_networks
@@ -221,6 +223,8 @@ def plot(bench: Bench, path: Path) -> None:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["scans"]:
+        return scans.main(sys.argv[2:])
     functions = (training, inference, projectors, cone, primal_dual, scaling, ranks, denoising)
     sections = {section.__name__: section for section in functions}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)

@@ -1,14 +1,11 @@
-"""Measures the figures of docs/real-scans.md: ./run peers benchmarks/scans.py [PART ...]
-
-The parts are quality, rings, axis and streaming; the last needs 20 GB of disk.
-"""
+"""Measures the figures of docs/scans.md. `streaming` needs 11 GB of disk and 16 GB of memory."""
 
 import argparse
 import itertools
 import logging
 import os
-import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,11 +14,13 @@ import h5py
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
+from ranks import METER
 from scipy.ndimage import gaussian_filter
 
 import elsa
 
 Array = NDArray[np.float32]
+STRIPES = ["every pixel, 2%", "one in 20, 5%", "4 and 12 wide", "the first three", "blurred, 2%"]
 
 
 def best_blur(noisy: Array, truth: Array) -> float:
@@ -55,6 +54,10 @@ def stripes_of(kind: str, shape: tuple[int, int], random: np.random.Generator) -
         return random.normal(0, 0.02, shape)
     if kind == "one in 20, 5%":
         return random.normal(0, 0.05, shape) * (random.random(shape) < 0.05)
+    if kind == "blurred, 2%":
+        return np.asarray(gaussian_filter(random.normal(0, 0.04, shape), (0, 1)))
+    if kind == "the first three":
+        return np.sum([stripes_of(each, shape, random) for each in STRIPES[:3]], 0)
     stripes = np.zeros(shape)
     for row, (width, first, last) in itertools.product(stripes, [(4, 0.15, 0.3), (12, 0.6, 0.75)]):
         start = int(random.uniform(first, last) * shape[1])
@@ -63,14 +66,14 @@ def stripes_of(kind: str, shape: tuple[int, int], random: np.random.Generator) -
 
 
 def rings(options: argparse.Namespace) -> None:
-    kinds = ["every pixel, 2%", "one in 20, 5%", "4 and 12 wide"]
-    print("| Phantom | Columns | Rows | Loss without rings, dB |", *(f"{kind} |" for kind in kinds))
+
+    print("| Phantom | Columns | Rows | Loss without rings, dB |", *(f"{kind} |" for kind in STRIPES))
     for phantom, size, slices in itertools.product(options.phantoms, (128, 256, 512), (1, 8)):
         rows = []
         for seed in options.seeds:
             scan, truth = elsa.simulate(phantom, size=size, slices=slices, photons=1e5, seed=seed)
             lines, random = elsa.line_integrals(scan), np.random.default_rng(seed)
-            stripes = [stripes_of(kind, (slices, size), random) for kind in kinds]
+            stripes = [stripes_of(kind, (slices, size), random) for kind in STRIPES]
             scans = [elsa.Scan(lines + each, scan.angles) for each in [0, *stripes]]
             given = {"input": "attenuation", "center": (size - 1) / 2, "air": "off"}
             plain, cleaned = ([elsa.reconstruct(each, rings=on, **given) for each in scans] for on in (False, True))
@@ -81,10 +84,19 @@ def rings(options: argparse.Namespace) -> None:
             rows.append([elsa.volume_psnr(plain[0], truth) - elsa.volume_psnr(cleaned[0], truth), *left])
         loss, *left = np.mean(rows, 0)
         print(f"| {phantom} | {size} | {slices} | {loss:.2f} |", *(f"{1 - share:.1%} |" for share in left), flush=True)
+
+
+def rings_and_denoising(options: argparse.Namespace) -> None:
+    print("| Photons | No rings | No rings, `--rings` | Rings | Rings, `--rings` |")
     for photons in (100, 1000):
-        scan, truth = elsa.simulate(size=128, slices=8, photons=photons, seed=options.seeds[0])
-        without, with_rings = (elsa.volume_psnr(elsa.denoise(scan, rings=on), truth) for on in (False, True))
-        print(f"denoised foam at {photons} photons: {without:.2f} dB, and {with_rings:.2f} dB with --rings")
+        rows = []
+        for seed in options.seeds:
+            scan, truth = elsa.simulate(size=256, slices=8, photons=photons, seed=seed)
+            gains = np.exp(stripes_of(STRIPES[0], (8, 256), np.random.default_rng(seed)))
+            parts = {"flats": scan.flats.read() * gains, "darks": scan.darks.read()}
+            both = itertools.product((scan, elsa.Scan(scan.projections.read(), scan.angles, **parts)), (False, True))
+            rows.append([elsa.volume_psnr(elsa.denoise(each, rings=on, steps=600), truth) for each, on in both])
+        print(f"| {photons} |", *(f"{value:.2f} |" for value in np.mean(rows, 0)), flush=True)
 
 
 def axis(options: argparse.Namespace) -> None:
@@ -114,11 +126,14 @@ def axis(options: argparse.Namespace) -> None:
         )
 
 
-def write_tall(path: Path, scan: elsa.Scan, rows: int) -> None:
+def write_tall(path: Path, scan: elsa.Scan, rows: int, compressed: bool = False) -> None:
     """Repeats the rows of a scan, as 16-bit counts."""
     counts, chosen = scan.projections.read().astype("u2"), np.arange(rows) % scan.shape[1]
     with h5py.File(path, "w") as file:
-        data = file.create_dataset("exchange/data", (len(counts), rows, scan.shape[2]), "u2")
+        storage = (
+            {"chunks": (1, rows, scan.shape[2]), "compression": "gzip", "compression_opts": 1} if compressed else {}
+        )
+        data = file.create_dataset("exchange/data", (len(counts), rows, scan.shape[2]), "u2", **storage)
         for view, frame in enumerate(counts):
             data[view] = frame[chosen]
         file["exchange/data_white"] = scan.flats.read()[:, chosen]
@@ -128,6 +143,34 @@ def write_tall(path: Path, scan: elsa.Scan, rows: int) -> None:
         os.fsync(file.id.get_vfd_handle())
 
 
+def measured(*words: str | Path) -> tuple[float, float]:
+    """The seconds and the resident MiB of a command."""
+    start = time.perf_counter()
+    # A child's peak starts from its parent's size, so a small process stands between.
+    megabytes = subprocess.check_output([sys.executable, "-c", METER, "elsa", *words, "--quiet", "--overwrite"])
+    return time.perf_counter() - start, float(megabytes) * 1000 / 1024
+
+
+def budgets(options: argparse.Namespace) -> None:
+    scan, _ = elsa.simulate("shepp-logan", size=512, slices=4, views=512, photons=1000)
+    print("| Job | Seconds | Resident, MiB |")
+    with tempfile.TemporaryDirectory(dir=options.folder) as name:
+        folder = Path(name)
+        write_tall(folder / "scan.h5", scan, 400)
+        write_tall(folder / "gzip.h5", scan, 400, compressed=True)
+        for job in (
+            "reconstruct scan.h5",
+            "reconstruct gzip.h5",
+            "reconstruct scan.h5 --rings --zingers --tilt=auto --dtype=uint16",
+            "reconstruct scan.h5 --paganin=100 --energy=20 --propagation-distance=50 --pixel-size=0.001",
+            "reconstruct scan.h5 --source-origin=2000 --source-detector=3000 --pixel-size=1",
+            "denoise scan.h5 --steps=300",
+        ):
+            command, file, *flags = job.split()
+            seconds, resident = measured(command, folder / file, "-o", folder / "v.tif", "--memory=300M", *flags)
+            print(f"| `{job}` | {seconds:.1f} | {resident:.0f} |", flush=True)
+
+
 def streaming(options: argparse.Namespace) -> None:
     scan, _ = elsa.simulate("shepp-logan", size=1024, slices=4, views=1536, photons=5000)
     print("| Rows | Scan, GB | Seconds | Slices a second | Resident, MiB |")
@@ -135,17 +178,8 @@ def streaming(options: argparse.Namespace) -> None:
         path, output = Path(name) / "scan.h5", Path(name) / "volume.tif"
         for rows in (140, 1400):
             write_tall(path, scan, rows)
-            words = [str(shutil.which("elsa")), "reconstruct", str(path), "-o", str(output), "--memory=1G", "--quiet"]
-            start = time.perf_counter()
-            with subprocess.Popen(words) as process:
-                # The child's own high-water mark: the one that wait gives starts from this process's.
-                resident = 0
-                while process.poll() is None:
-                    for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
-                        resident = int(line.split()[1]) if line.startswith("VmHWM") else resident
-                    time.sleep(0.02)
-            seconds = time.perf_counter() - start
-            figures = [path.stat().st_size / 1e9, seconds, rows / seconds, resident / 1024]
+            seconds, resident = measured("reconstruct", path, "-o", output, "--memory=1G")
+            figures = [path.stat().st_size / 1e9, seconds, rows / seconds, resident]
             print(f"| {rows} |", *(f"{value:.2f} |" for value in figures), flush=True)
             with tifffile.TiffFile(output) as volume:
                 assert np.array_equal(volume.asarray(key=rows - 1), volume.asarray(key=3))
@@ -157,21 +191,17 @@ def streaming(options: argparse.Namespace) -> None:
         print(f"| 1400, from memory to memory | | {report['seconds']:.1f} | {1400 / report['seconds']:.1f} | |")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (quality, rings, axis, streaming)}
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(arguments: list[str]) -> None:
+    parts = {part.__name__: part for part in (quality, rings, rings_and_denoising, axis, budgets, streaming)}
+    parser = argparse.ArgumentParser(prog="./run bench scans", description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103])
     parser.add_argument("--phantoms", nargs="+", default=["foam", "shepp-logan"])
     parser.add_argument("--slices", nargs="+", type=int, default=[1, 8, 64])
     parser.add_argument("--photons", nargs="+", type=float, default=[10, 100, 1e3, 1e4, 1e5])
     parser.add_argument("--size", type=int, default=128)
     parser.add_argument("--folder", default=".", help="for the streaming scan")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     logging.getLogger("elsa").setLevel(logging.ERROR)
     for name in options.parts or parts:
         parts[name](options)
-
-
-if __name__ == "__main__":
-    main()

@@ -61,6 +61,8 @@ TEST_CASE("angle lists: are read as people save them") {
     CHECK(read(decimals).values[19] == 19.095);
     CHECK_FAILS(FileError, "columns 1 and 2 could both", read("0.1 0\n0.2 1.5\n0.4 3\n"));
     CHECK_FAILS(FileError, "line 3 is '3..0'", read("0\n1.5\n3..0\n4.5\n"));
+    CHECK_FAILS(FileError, "line 2 is '0,n/a'", read("n,angle\n0,n/a\n1,1.5\n2,3\n"));
+    CHECK(std::isnan(read("n,angle\n0,nan\n1,1.5\n2,3\n").values[0]));
     CHECK_FAILS(FileError, "holds no numbers", read("angles\n"));
 }
 

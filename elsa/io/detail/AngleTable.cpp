@@ -164,7 +164,7 @@ std::size_t chooseColumn(const std::map<std::size_t, Column>& columns, const Cel
     prefer([&](std::size_t i) { return i < header.size() && namesAngles(header[i]); });
     prefer([&](std::size_t i) { return std::ranges::min(columns.at(i)) != std::ranges::max(columns.at(i)); });
     prefer([&](std::size_t i) { return !counts(columns.at(i)); });
-    if (std::ranges::any_of(left, [&](std::size_t i) { return columns.at(i) != columns.at(left[0]); }))
+    if (std::ranges::any_of(left, [&](std::size_t i) { return i != left[0] && columns.at(i) != columns.at(left[0]); }))
         fail<FileError>(
             "{}: columns {} and {} could both be the angles; give one the heading 'angle', or remove the other", name,
             left[0] + 1, left.back() + 1);
@@ -191,10 +191,16 @@ AngleList parseAngleTable(const std::string& text, const std::string& name) {
     const Line* header = nullptr;
     const Line* stray = nullptr;
     std::vector<const Line*> rows;
+    // Under the heading of the angles, a line with a number is no title but a first row that is damaged.
+    const auto isRow = [&](const Line& line) {
+        return line.kinds.find('t') == std::string::npos ||
+               (header != nullptr && namesAngles(header->text) && !namesAngles(line.text) &&
+                line.cells.size() == header->cells.size() && line.kinds.find('n') != std::string::npos);
+    };
     for (const Line& line : lines) {
         if (formOf(line) == form)
             rows.push_back(&line);
-        else if (!rows.empty() ? !line.comment : line.kinds.find('t') == std::string::npos)
+        else if (!rows.empty() ? !line.comment : isRow(line))
             stray = stray != nullptr ? stray : &line;
         else if (rows.empty() && (header == nullptr || namesAngles(line.text) || !namesAngles(header->text)))
             std::tie(header, stray) = std::pair{&line, nullptr};
