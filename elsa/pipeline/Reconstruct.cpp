@@ -21,6 +21,7 @@ DataContainer<float> reconstructOnRank(const Scan& scan, detail::Request request
     method.setUnits(job.report());
     job.start({.sinograms = method.sinograms(),
                .slices = method.slices(),
+               .fixed = method.extraBytes(job.sinograms().slab(job.slices(), "cpu").projector),
                .whole = !method.slicewise(job.sinograms().geometry())});
     if (request.method == Method::Tv && !request.weight) {
         // The same slice whatever the slice range, so that a part of a volume equals that part of the whole.

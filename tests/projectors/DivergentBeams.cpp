@@ -232,6 +232,23 @@ TEST_CASE("FDK: a slab equals those slices of the whole volume") {
         }
 }
 
+TEST_CASE("divergent beams: a slab's enclosure holds all that its rays cross, with the slab in its place") {
+    for (const double tilt : {0.0, 0.04, -0.3})
+        for (const double centerRow : {20.0, 3.5, -12.0})
+            for (const Range slices : {Range{0, 45}, Range{7, 12}, Range{44, 45}}) {
+                INFO(tilt, " ", centerRow, " ", slices.begin);
+                const ConeBeam beam(fullTurn(8), 45, 30, {1, 13, centerRow, tilt, 60, 100});
+                const Projector slab = slabOf(beam, {45, 30, 30}, slices, {}).projector;
+                const Enclosure around = enclosureOf(slab);
+                Array volume(around.projector.domain());
+                const Array own = random(slab.domain().shape());
+                volume.slice(around.slices.begin, around.slices.end).assign(own);
+                CHECK(relativeError(around.projector(volume), slab(own)) < 1e-4);
+                const Projector tall(slab.geometry(), {300, 30, 30});
+                CHECK(relativeError(around.projector(volume.fill(1)), tall(Array(tall.domain()).fill(1))) < 1e-4);
+            }
+}
+
 TEST_CASE("divergent beams: an impossible geometry is refused by name") {
     const std::vector<double> angles = fullTurn(8);
     CHECK_FAILS(InputError, "source to origin", FanBeam(angles, 8, {}));

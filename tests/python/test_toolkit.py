@@ -138,6 +138,15 @@ def test_every_method_gives_the_attenuation_of_a_fan_or_cone_scan(method, rows):
     assert volume[rows // 2, 13:23, 13:23].mean() == pytest.approx(0.05, 0.01)
 
 
+@pytest.mark.parametrize("slices", [(0, 24), (17, 20)])
+def test_a_solver_does_not_pile_a_long_object_into_the_outer_slices_of_a_cone(slices):
+    scan = scan_of(elsa.ConeBeam(elsa.full_turn(40), 24, 36, **FAN))
+    volume = elsa.reconstruct(scan, method="cgls", input="attenuation", slice_range=slices, **FAN)
+    # The first and the last of all slices are missed by half of the views, so the data do not settle them.
+    settled = [0 < z < 23 for z in range(*slices)]
+    assert volume[settled, 13:23, 13:23].mean((1, 2)) == pytest.approx(0.05, 0.01)
+
+
 @pytest.mark.parametrize("rows", [1, 12])
 def test_a_fan_or_cone_scan_is_denoised(rows):
     beam = elsa.ConeBeam(elsa.full_turn(160), rows, 64, **FAN)

@@ -6,6 +6,7 @@
 #include "elsa/learned/Networks.h"
 #include "elsa/ml/onnx/Onnx.h"
 #include "elsa/pipeline/detail/DenoiserNotes.h"
+#include "elsa/projectors/detail/Slabs.h"
 
 #include <cmath>
 
@@ -90,6 +91,13 @@ double Reconstructor::slices() const {
     return traitsOf(options_.method).slices;
 }
 
+double Reconstructor::extraBytes(const Projector& projector) const {
+    if (!traitsOf(options_.method).iterates || !rowsOf(projector.geometry()))
+        return 0;
+    const Index size = projector.domain().size();
+    return sizeof(float) * (slices() * (enclosureOf(projector).projector.domain().size() - size) + size);
+}
+
 void Reconstructor::calibrate(const Projector& projector, const DataContainer<float>& lines) {
     if (options_.method != Method::Tv || options_.weight)
         return;
@@ -114,6 +122,15 @@ ml::Config Reconstructor::notes() const {
 }
 
 DataContainer<float> Reconstructor::operator()(const Projector& projector, const DataContainer<float>& lines) {
+    if (!traitsOf(options_.method).iterates || !rowsOf(projector.geometry()))
+        return solve(projector, lines);
+    const auto [larger, slices] = enclosureOf(projector);
+    DataContainer<float> volume(projector.domain());
+    volume.assign(solve(larger, lines).slice(slices.begin, slices.end));
+    return volume;
+}
+
+DataContainer<float> Reconstructor::solve(const Projector& projector, const DataContainer<float>& lines) {
     SolverOptions<float> solving{.iterations = options_.iterations};
     if (options_.bounds)
         solving.bounds = {options_.bounds->first, options_.bounds->second};

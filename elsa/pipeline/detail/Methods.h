@@ -22,6 +22,8 @@ public:
     /// How many copies of each slice's sinogram and of the slice it holds, its input and its output included.
     double sinograms() const;
     double slices() const;
+    /// What it holds beside those, for the slices that a cone's rays cross above and below the projector's.
+    double extraBytes(const Projector& projector) const;
 
     /// Chooses what the options leave open, once, from the scan's middle slice.
     void calibrate(const Projector& projector, const DataContainer<float>& lines);
@@ -33,6 +35,8 @@ public:
     DataContainer<float> operator()(const Projector& projector, const DataContainer<float>& lines);
 
 private:
+    DataContainer<float> solve(const Projector& projector, const DataContainer<float>& lines);
+
     ReconstructOptions options_;
     std::optional<ml::Model<float>> model_;
     Normalization normalization_;

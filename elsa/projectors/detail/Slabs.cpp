@@ -45,4 +45,36 @@ Slab slabOf(const Geometry& whole, const Shape& volume, Range slices, const Proj
     return {Projector(ConeBeam(cone->angles(), rows.size(), cone->columns(), cropped), shape, placed), rows};
 }
 
+Enclosure enclosureOf(const Projector& projector) {
+    Shape shape = projector.domain().shape();
+    const auto* cone = std::get_if<ConeBeam>(&projector.geometry());
+    if (cone == nullptr)
+        return {projector, {0, shape[0]}};
+
+    ProjectorOptions placed = projector.options();
+    const double sliceHeight = projector.domain().spacing()[0];
+    const double reach = std::hypot(shape[1], shape[2]) / 2 * projector.voxelSize();
+    // In slices from the first.
+    double low = 0;
+    auto high = static_cast<double>(shape[0] - 1);
+    const double across = std::max(cone->center(), cone->columns() - 1 - cone->center()) * cone->pixelSize();
+    for (const Index row : {Index{0}, cone->rows() - 1})
+        for (const double side : {-across, across})
+            for (const double depth : {std::max(cone->sourceOrigin() - reach, 0.0), cone->sourceOrigin() + reach}) {
+                const double height = (row - cone->centerRow()) * cone->pixelHeight() * std::cos(cone->tilt()) +
+                                      side * std::sin(cone->tilt());
+                const double z = height * depth / cone->sourceDetector();
+                const double slice = (z - placed.zOffset) / sliceHeight + (shape[0] - 1) / 2.0;
+                low = std::min(low, slice);
+                high = std::max(high, slice);
+            }
+    // Rounding must not add a slice that no ray touches.
+    const auto below = static_cast<Index>(std::ceil(-low - 1e-6));
+    const auto above = static_cast<Index>(std::ceil(high - 1e-6)) - (shape[0] - 1);
+    const Range slices{below, below + shape[0]};
+    shape[0] += below + above;
+    placed.zOffset += (above - below) / 2.0 * sliceHeight;
+    return {Projector(*cone, shape, placed), slices};
+}
+
 } // namespace elsa::detail

@@ -15,6 +15,15 @@ struct Slab {
 /// is what row z sees there.
 Slab slabOf(const Geometry& whole, const Shape& volume, Range slices, const ProjectorOptions& options);
 
+/// A volume with more slices above and below, and where the first one's lie within it.
+struct Enclosure {
+    Projector projector;
+    Range slices;
+};
+
+/// It has every slice that a cone's rays cross. A solver needs them, or it would put what lies there into the others.
+Enclosure enclosureOf(const Projector& projector);
+
 /// About how many bytes the FBP of a fan or cone beam needs, beside its input and its output.
 double feldkampWorkspace(const Projector& projector);
 
