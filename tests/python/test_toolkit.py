@@ -122,6 +122,12 @@ def command(*words, cwd):
     return subprocess.run(["elsa", *map(str, words)], cwd=cwd, capture_output=True, text=True)
 
 
+def test_python_and_the_command_agree_bit_for_bit_whatever_numpy_has_loaded(tmp_path):
+    elsa.write_scan(tmp_path / "s.h5", elsa.simulate(size=100, slices=1)[0])
+    assert command("reconstruct", "s.h5", "-o", "v.npy", "--device=cpu", cwd=tmp_path).returncode == 0
+    assert np.array_equal(np.load(tmp_path / "v.npy"), elsa.reconstruct(tmp_path / "s.h5", device="cpu"))
+
+
 FAN = {"pixel_size": 0.5, "source_origin": 60, "source_detector": 120}
 
 

@@ -2,6 +2,7 @@
 
 #include "elsa/core/detail/Memory.h"
 
+#include <dlfcn.h>
 #include <fftw3.h>
 
 #include <algorithm>
@@ -13,6 +14,26 @@ namespace {
 
 /// FFTW's planner is not thread-safe.
 std::mutex planning;
+
+/// MKL, which NumPy may have loaded, exports FFTW's names too. This finds a name among our own libraries alone.
+template <class Function>
+Function* own(Function* linked, const char* name) {
+    Dl_info self{};
+    void* library = dladdr(&planning, &self) != 0 ? dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    void* found = library != nullptr ? dlsym(library, name) : nullptr;
+    return found != nullptr ? reinterpret_cast<Function*>(found) : linked;
+}
+
+struct Fftw {
+    decltype(&fftwf_plan_many_dft) plan = own(fftwf_plan_many_dft, "fftwf_plan_many_dft");
+    decltype(&fftwf_execute_dft) execute = own(fftwf_execute_dft, "fftwf_execute_dft");
+    decltype(&fftwf_destroy_plan) destroy = own(fftwf_destroy_plan, "fftwf_destroy_plan");
+};
+
+const Fftw& fftw() {
+    static const Fftw functions;
+    return functions;
+}
 
 fftwf_complex* raw(const Complex* values) {
     return reinterpret_cast<fftwf_complex*>(const_cast<Complex*>(values));
@@ -32,14 +53,14 @@ Fft::Fft(Index length, const Many& many) : length_(length), count_(many.count) {
     const auto to = array();
     const auto destroy = [](fftwf_plan plan) {
         const std::scoped_lock lock(planning);
-        fftwf_destroy_plan(plan);
+        fftw().destroy(plan);
     };
     for (const auto& [plan, sign] : {std::pair{&forward_, FFTW_FORWARD}, {&inverse_, FFTW_BACKWARD}}) {
         const std::scoped_lock lock(planning);
-        *plan = {fftwf_plan_many_dft(1, &size, count, raw(from.get()), nullptr, many.interleavedInput ? count : 1,
-                                     many.interleavedInput ? 1 : size, raw(to.get()), nullptr,
-                                     many.interleavedOutput ? count : 1, many.interleavedOutput ? 1 : size, sign,
-                                     FFTW_ESTIMATE),
+        *plan = {fftw().plan(1, &size, count, raw(from.get()), nullptr, many.interleavedInput ? count : 1,
+                             many.interleavedInput ? 1 : size, raw(to.get()), nullptr,
+                             many.interleavedOutput ? count : 1, many.interleavedOutput ? 1 : size, sign,
+                             FFTW_ESTIMATE),
                  destroy};
     }
 }
@@ -52,11 +73,11 @@ std::shared_ptr<Complex[]> Fft::array() const {
 }
 
 void Fft::forward(const Complex* from, Complex* to) const {
-    fftwf_execute_dft(forward_.get(), raw(from), raw(to));
+    fftw().execute(forward_.get(), raw(from), raw(to));
 }
 
 void Fft::inverse(const Complex* from, Complex* to) const {
-    fftwf_execute_dft(inverse_.get(), raw(from), raw(to));
+    fftw().execute(inverse_.get(), raw(from), raw(to));
 }
 
 } // namespace elsa::detail
