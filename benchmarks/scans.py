@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -74,8 +75,8 @@ def rings(options: argparse.Namespace) -> None:
             scan, truth = elsa.simulate(phantom, size=size, slices=slices, photons=1e5, seed=seed)
             lines, random = elsa.line_integrals(scan), np.random.default_rng(seed)
             stripes = [stripes_of(kind, (slices, size), random) for kind in STRIPES]
-            scans = [elsa.Scan(lines + each, scan.angles) for each in [0, *stripes]]
-            given = {"input": "attenuation", "center": (size - 1) / 2, "air": "off"}
+            scans = [elsa.Scan(lines + each, scan.angles) for each in [np.zeros(size), *stripes]]
+            given: dict[str, Any] = {"input": "attenuation", "center": (size - 1) / 2, "air": "off"}
             plain, cleaned = ([elsa.reconstruct(each, rings=on, **given) for each in scans] for on in (False, True))
             left = [
                 np.sum((b - plain[0]) ** 2) / np.sum((a - plain[0]) ** 2)
@@ -108,7 +109,7 @@ def axis(options: argparse.Namespace) -> None:
             random = np.random.default_rng(seed)
             center = columns * (0.5 + offset * random.choice([-1, 1])) + random.uniform(-0.5, 0.5)
             tilt, angles = np.deg2rad(random.uniform(-2, 2)), np.deg2rad(np.arange(turn))
-            given = {"source_origin": 600.0, "source_detector": 600.0, "pixel_size": 1.0} if cone else {}
+            given: dict[str, Any] = {"source_origin": 600, "source_detector": 600, "pixel_size": 1} if cone else {}
             beam = (
                 elsa.ConeBeam(angles, rows, columns, center=center, tilt=tilt, **given)
                 if cone

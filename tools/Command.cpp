@@ -59,7 +59,8 @@ int runCommand(int count, const char* const* arguments) {
     try {
         handleSignals();
         const std::string_view command = count > 1 ? arguments[1] : "";
-        const Communicator ranks = command == "denoise" || command == "reconstruct" ? Communicator::world() : Communicator();
+        const Communicator ranks =
+            command == "denoise" || command == "reconstruct" ? Communicator::world() : Communicator();
         // The first rank speaks for all.
         const bool speaks = ranks.rank() == 0;
         if (!speaks)

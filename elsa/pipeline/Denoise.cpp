@@ -213,9 +213,10 @@ private:
         if (trains())
             sampling_.symmetric = passesOf(training.steps(), voxels()) >= manyPasses;
 
+        const Index most = sampling_.symmetric ? 1 << 18 : 1 << 22;
         const Assessment found =
             assess(model_, *sample_, sampling_, reconstructFreshNoise(),
-                   trains() ? std::clamp<Index>(150 * training.steps(), 1 << 16, 1 << 22) : 1 << 19,
+                   trains() ? std::clamp<Index>(150 * training.steps(), 1 << 16, most) : std::min<Index>(1 << 19, most),
                    trains() ? std::nullopt : std::optional(strength_), workforce().ranks());
         strength_ = found.strength;
         job_.report().estimatedGain = found.gain;

@@ -65,7 +65,7 @@ std::string toJson(const Report& report) {
                     {"scale", range ? (range->second - range->first) / 65535 : 1},
                     {"slabs", report.slabs},
                     {"resumed_slices", report.resumedSlices},
-{"ranks", report.ranks}});
+                    {"ranks", report.ranks}});
 }
 
 Description describe(const Scan& scan) {

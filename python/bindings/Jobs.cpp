@@ -7,7 +7,8 @@ namespace {
 
 using detail::Task;
 
-nb::object runJob(Task task, const std::variant<Scan, Path>& source, bool returnReport, const Communicator& ranks, const nb::kwargs& keywords) {
+nb::object runJob(Task task, const std::variant<Scan, Path>& source, bool returnReport, const Communicator& ranks,
+                  const nb::kwargs& keywords) {
     const detail::Arguments given = argumentsFrom(keywords, task);
     const Path* path = std::get_if<Path>(&source);
     for (const detail::Setting& setting : detail::settings())
@@ -24,9 +25,9 @@ nb::object runJob(Task task, const std::variant<Scan, Path>& source, bool return
         const nb::gil_scoped_release unlocked;
         request.communicator = ranks;
         ranks.together([&] {
-        applyArguments(given, task, request);
-        volume =
-            detail::run(path != nullptr ? readScan(*path, request.reading) : std::get<Scan>(source), request, &report);
+            applyArguments(given, task, request);
+            volume = detail::run(path != nullptr ? readScan(*path, request.reading) : std::get<Scan>(source), request,
+                                 &report);
         });
     }
     const bool toFile = !request.output.path.empty();
@@ -39,17 +40,19 @@ nb::object runJob(Task task, const std::variant<Scan, Path>& source, bool return
 void defineJob(nb::module_& module, const char* name, Task task, const std::string& help) {
     module.def(
         name,
-        [task](const std::variant<Scan, Path>& source, bool returnReport, const std::optional<Communicator>& ranks, const nb::kwargs& keywords) {
+        [task](const std::variant<Scan, Path>& source, bool returnReport, const std::optional<Communicator>& ranks,
+               const nb::kwargs& keywords) {
             return runJob(task, source, returnReport, ranks.value_or(Communicator()), keywords);
         },
         "scan"_a, nb::kw_only(), "return_report"_a = false, "communicator"_a = nb::none(), "keywords"_a,
-        nb::sig(detail::format(
-                    "def {}(scan: Scan | str | os.PathLike[str], *, return_report: bool = False, communicator: Communicator | None = None, {}) -> typing.Any",
-                    name, keywordsOf(task))
+        nb::sig(detail::format("def {}(scan: Scan | str | os.PathLike[str], *, return_report: bool = False, "
+                               "communicator: Communicator | None = None, {}) -> typing.Any",
+                               name, keywordsOf(task))
                     .c_str()),
         (help + "\n\n`scan` is a Scan or a path, and the keywords are the command's flags; `tilt` is in radians. It "
                 "returns the volume (z, y, x), or with `return_report` the volume and a dict of what was found. With "
-                "`output` it streams to that file, and returns the dict alone. The ranks of a `communicator` do one job together.")
+                "`output` it streams to that file, and returns the dict alone. The ranks of a `communicator` do one "
+                "job together.")
             .c_str());
 }
 

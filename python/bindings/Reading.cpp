@@ -71,7 +71,10 @@ Arguments argumentsFrom(const nb::kwargs& keywords, Task task) {
             settings(), [&](const Setting& row) { return isKeyword(row, task) && keywordOf(row.name) == name; });
         if (setting == settings().end())
             throw nb::type_error(format("got an unexpected keyword argument '{}'", name).c_str());
-        if (!value.is_none() && (arguments[setting->name] = textsOf(*setting, value)).empty())
+        if (value.is_none())
+            continue;
+        arguments[setting->name] = textsOf(*setting, value);
+        if (arguments[setting->name].empty())
             throw nb::type_error(format("{}: expected {}, got {}", name,
                                         annotations.at(static_cast<int>(setting->kind)), nb::inst_name(value).c_str())
                                      .c_str());

@@ -5,7 +5,6 @@
 namespace elsa::python {
 namespace {
 
-using detail::format;
 using MaybeArray = std::optional<Array>;
 using Number = std::optional<double>;
 
@@ -71,8 +70,9 @@ void bindScan(nb::module_& module) {
             return readScan(path, request.reading);
         },
         "path"_a, "keywords"_a,
-        nb::sig(format("def read_scan(path: str | os.PathLike[str], *, {}) -> Scan", keywordsOf(detail::Task::Info))
-                    .c_str()),
+        nb::sig(
+            detail::format("def read_scan(path: str | os.PathLike[str], *, {}) -> Scan", keywordsOf(detail::Task::Info))
+                .c_str()),
         "Opens a scan in any layout that the command reads. Its frames are read when they are needed.\n\n"
         "`angles` replaces the file's own: a text file, or (first, last) with both ends included.");
     module.def("write_scan", writeScan, "path"_a, "scan"_a, nb::kw_only(), "overwrite"_a = false, Unlocked(),

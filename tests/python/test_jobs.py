@@ -5,10 +5,12 @@ import hashlib
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from html.parser import HTMLParser
 
 import h5py
@@ -17,6 +19,7 @@ import pytest
 import tifffile
 import tomllib
 from layouts import assert_close
+from scipy.ndimage import gaussian_filter
 
 import elsa
 
@@ -140,6 +143,19 @@ def test_a_stopped_job_goes_on_to_the_same_result(name, how, tmp_path):
     assert (tmp_path / "p.png").read_bytes() == (tmp_path / "q.png").read_bytes()
 
 
+def test_a_job_goes_on_after_a_full_disk(tmp_path):
+    elsa.write_scan(tmp_path / "s.h5", SCAN)
+    words = ["reconstruct", "s.h5", "-o", "v/", "--report=r.html", "--pixel-size=0.004", "--size=20"]
+    # There is room for each slice and record, but not for the report.
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4000, 4000))
+    full = subprocess.run(command(*words), cwd=tmp_path, preexec_fn=limit, capture_output=True, text=True, check=False)
+    assert (full.returncode, (tmp_path / "v").exists()) == (1, False)
+    assert "r.html: writing failed" in full.stderr
+    assert "go on with --resume" in full.stderr
+    assert run(tmp_path, *words, "--resume")["resumed_slices"] == 6
+    assert_close(read(tmp_path / "v"), VOLUME[:, 14:34, 14:34])
+
+
 def test_training_goes_on_from_its_checkpoint(tmp_path):
     elsa.write_scan(tmp_path / "s.h5", elsa.simulate(size=96, slices=4, photons=300)[0])
     words = ["denoise", "s.h5", "-o", "v.npy", "--steps=400", "--threads=1", "--device=cpu"]
@@ -168,6 +184,16 @@ def test_the_gain_is_estimated_without_a_reference():
     for photons, cause in {30: "the logarithm biases", 1e8: "does not help"}.items():
         report = elsa.denoise(elsa.simulate(photons=photons, **options)[0], steps=20, return_report=True)[1]
         assert any(cause in line for line in report["warnings"])
+
+
+def test_a_small_noisy_scan_is_not_overfitted():
+    scan, truth = elsa.simulate(size=64, slices=1, photons=10, seed=12)
+    noisy = elsa.reconstruct(scan, center=31.5)
+    blur = max(elsa.volume_psnr(gaussian_filter(noisy, (0, w, w)), truth) for w in np.geomspace(1, 6, 12))
+    assert elsa.volume_psnr(elsa.denoise(scan, center=31.5), truth) > blur - 0.3
+    _, report = elsa.denoise(scan, center=31.5, steps=1000, return_report=True)
+    assert report["steps"] < 1000
+    assert any("the held-out loss had risen" in line for line in report["assumptions"])
 
 
 class Page(HTMLParser):

@@ -34,7 +34,7 @@ double availableMemory(const fs::path& root) {
     std::ifstream groups(root / "proc/self/cgroup");
     for (std::string line; std::getline(groups, line);) {
         const std::size_t second = line.find(":/");
-        if (second == std::string::npos || !(line.starts_with("0::") || line.find("memory") < second))
+        if (second == std::string::npos || (!line.starts_with("0::") && line.find("memory") >= second))
             continue;
         // Every group above the process's own can have a limit too.
         fs::path group = root / (line.starts_with("0::") ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");

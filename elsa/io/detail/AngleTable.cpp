@@ -155,6 +155,7 @@ bool namesAngles(const std::string& text) {
 /// The one that the header names, or else the only one that is neither constant nor a count.
 std::size_t chooseColumn(const std::map<std::size_t, Column>& columns, const Cells& header, const std::string& name) {
     std::vector<std::size_t> left;
+    left.reserve(columns.size());
     for (const auto& [place, column] : columns)
         left.push_back(place);
     const auto prefer = [&](const auto& wanted) {
@@ -181,10 +182,14 @@ AngleList parseAngleTable(const std::string& text, const std::string& name) {
     const auto formOf = [](const Line& line) { return line.kinds.substr(0, line.kinds.rfind('n') + 1); };
     std::map<std::string, Index> forms;
     std::string form;
-    for (const Line& line : lines)
-        if (const std::string own = formOf(line);
-            !own.empty() && (++forms[own] > forms[form] || form.find('t') < own.find('t')) && forms[own] >= forms[form])
+    for (const Line& line : lines) {
+        const std::string own = formOf(line);
+        if (own.empty())
+            continue;
+        const Index count = ++forms[own];
+        if (count > forms[form] || (count == forms[form] && form.find('t') < own.find('t')))
             form = own;
+    }
     if (form.empty())
         fail<FileError>("{}: holds no numbers, expected a list of angles", name);
 

@@ -49,7 +49,7 @@ struct NpyFile {
         for (std::string_view rest = between("'shape'", '(', ')'); !trimmed(rest).empty();) {
             const std::size_t comma = std::min(rest.find(','), rest.size());
             const double length = parseNumber(rest.substr(0, comma)).value_or(0);
-            if (!(length >= 1 && length < 1e15 && length == std::floor(length)))
+            if (length < 1 || length >= 1e15 || length != std::floor(length))
                 fail<FileError>("{}: its shape has the size '{:.20}', expected a positive whole number", name,
                                 rest.substr(0, comma));
             shape.push_back(static_cast<Index>(length));

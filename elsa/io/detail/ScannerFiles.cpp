@@ -32,7 +32,7 @@ public:
         const auto value = parseNumber(written);
         if (!has(key))
             fail<FileError>("{}: has no entry '{}', which the geometry needs", name, key);
-        if (!value || !(*value >= low && *value <= 1e9))
+        if (!value || std::isnan(*value) || *value < low || *value > 1e9)
             fail<FileError>("{}: '{}' is '{:.40}', expected a {}number", name, key, text(key),
                             low > 0 ? "positive " : "");
         return *value;

@@ -83,7 +83,8 @@ public:
         Page page = pages.back();
         const std::uint64_t bytes = page.rows * page.columns * page.type.bytes;
         while (++page.number < claimed) {
-            if ((*page.plain += bytes) + bytes > size_)
+            *page.plain += bytes;
+            if (*page.plain + bytes > size_)
                 failAt(page.number, "is truncated");
             pages.push_back(page);
         }

@@ -45,6 +45,7 @@ std::vector<Place> spreadSquares(const std::vector<SplitSlab>& slabs, Index size
     while (std::gcd(step, total) != 1)
         ++step;
     std::vector<Place> chosen;
+    chosen.reserve(count);
     for (Index i = 0; i < count; ++i)
         chosen.push_back(all[(total / 2 + i * step) % total]);
     return chosen;
@@ -258,7 +259,7 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
           "changes {:.4e} and passes {:.4e}, with a scatter of {:.4e}",
           power / count, ofAll / count, ofAlternating / count, ofFresh / count, change / count, passed / count,
           scatter / count);
-    if (!(power > 0 && change > 0))
+    if (power <= 0 || change <= 0)
         return {strength.value_or(change > 0 ? 0 : 1), 0};
 
     const double left =

@@ -54,7 +54,7 @@ Destination::Destination(const Request& request, std::vector<fs::path> inputs)
         if (output_.range && output_.type != OutputType::Uint16)
             fail("--range is the scale of 16-bit values, so it needs --dtype uint16");
         if (const auto range = output_.range;
-            range && !(range->first < range->second && std::isfinite(range->second - range->first)))
+            range && (range->first >= range->second || !std::isfinite(range->second - range->first)))
             fail("--range {}:{} must rise from one finite value to another", range->first, range->second);
         layout_.kind = volumeKind(output_.path);
         std::error_code error;

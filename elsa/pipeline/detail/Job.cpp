@@ -90,15 +90,15 @@ T await(std::future<T>& future) {
 
 } // namespace
 
-const OutputOptions& requirePath(const OutputOptions& output) {
+OutputOptions requirePath(const OutputOptions& output) {
     if (output.path.empty())
         fail<FileError>("the name of the file to write is empty");
     return output;
 }
 
 Job::Job(const Scan& scan, const Request& request, bool filtered)
-    : threads_(request.threads), workforce_(request.communicator, request.device), scan_(scan), request_(request), resolved_(request),
-      device_(workforce_.projectorDevice(0)), sinograms_(scan, request, filtered),
+    : threads_(request.threads), workforce_(request.communicator, request.device), scan_(scan), request_(request),
+      resolved_(request), device_(workforce_.projectorDevice(0)), sinograms_(scan, request, filtered),
       slices_(request.scan.sliceRange.value_or(Range{0, toEnd})), destination_(request, inputsOf(scan, request)) {
     const Index count = sinograms_.volume()[0];
     slices_.end = slices_.end == toEnd ? count : slices_.end;
@@ -188,7 +188,8 @@ Index Job::slicesWithin(double limit) const {
 void Job::plan() {
     const std::string job = format("{}: a volume of {}", scan_.name(), toString(report_.shape));
     const Index thinnest = demand_.whole ? slices_.size() : 1;
-    const double available = availableMemory() / workforce_.ranksOnHost() - (destination_.toFile() ? 0 : 4.0 * elementCount(report_.shape));
+    const double available =
+        availableMemory() / workforce_.ranksOnHost() - (destination_.toFile() ? 0 : 4.0 * elementCount(report_.shape));
     const double least = std::max(bytesFor(thinnest, false), programBytes + sinograms_.surveyBytes());
     const char* remedy = demand_.whole ? "this method needs all slices at once, so try --slice-range or --bin"
                                        : "make it smaller with --size or --bin";
@@ -199,7 +200,8 @@ void Job::plan() {
     budget_ = std::max(request_.memory ? std::min(*request_.memory, 0.9 * available) : available / 2, least);
 
     // Reading and writing overlap with the work, unless that leaves too little room for the work itself.
-    overlapped_ = workforce_.workers() == 1 && thickestWithin(budget_, true) >= std::min(lanes, thickestWithin(budget_, false));
+    overlapped_ =
+        workforce_.workers() == 1 && thickestWithin(budget_, true) >= std::min(lanes, thickestWithin(budget_, false));
     thickness_ = std::max(thickestWithin(budget_, overlapped_), thinnest);
     const bool cone = std::holds_alternative<ConeBeam>(sinograms_.geometry());
     const Index enough = thickestWithin(bytesFor(1, false) + slabBytes * (cone ? 16 : 1), false);
@@ -240,11 +242,13 @@ void Job::open(ml::Config notes) {
         notes.set("options." + name,
                   texts.size() == 1 ? texts[0] : format("{} and {} more", texts[0], texts.size() - 1));
     const std::pair spacing{sinograms_.sliceSpacing(), report_.voxelSize};
-    workforce_.leaderFirst([&] { destination_.open({.shape = report_.shape,
-                       .spacing = sinograms_.inMillimetres() ? std::optional(spacing) : std::nullopt,
-                       .notes = notes,
-                       .firstSlice = slices_.begin},
-                      {spacing.first, spacing.second, spacing.second}); });
+    workforce_.leaderFirst([&] {
+        destination_.open({.shape = report_.shape,
+                           .spacing = sinograms_.inMillimetres() ? std::optional(spacing) : std::nullopt,
+                           .notes = notes,
+                           .firstSlice = slices_.begin},
+                          {spacing.first, spacing.second, spacing.second});
+    });
     shareSlabs();
     if (report_.resumedSlices > 0)
         info("resuming with {} of {} slices done", report_.resumedSlices, slices_.size());
@@ -272,7 +276,8 @@ void Job::shareSlabs() {
 
     // Counted within the missing slices.
     const Communicator& ranks = workforce_.ranks();
-    const Range own = demand_.whole ? Range{0, workforce_.leads() ? missing : 0} : evenShare(missing, ranks.rank(), ranks.size());
+    const Range own =
+        demand_.whole ? Range{0, workforce_.leads() ? missing : 0} : evenShare(missing, ranks.rank(), ranks.size());
     if (demand_.whole && workforce_.allWorkers() > 1)
         warn("{}: this method needs all slices at once, so one device does all the work", scan_.name());
     Index thickness = thickness_;
@@ -294,7 +299,8 @@ void Job::employ(const char* label, const std::function<void(int, const Take&, c
         const std::size_t index = taken++;
         return index < slabs_.size() ? std::optional(slabs_[index]) : std::nullopt;
     };
-    workforce_.run(label, slices_.size() - report_.resumedSlices, std::min<Index>(workforce_.workers(), std::ssize(slabs_)),
+    workforce_.run(label, slices_.size() - report_.resumedSlices,
+                   std::min<Index>(workforce_.workers(), std::ssize(slabs_)),
                    [&](int worker, const Workforce::Tick& tick) { work(worker, take, tick); });
 }
 
@@ -381,7 +387,8 @@ Destination::Summary Job::summarize() {
 
 DataContainer<float> Job::finish(const TrainingCurve& training) {
     const Destination::Summary summary = summarize();
-    const auto range = workforce_.fromLeader(summary.range ? std::vector{summary.range->first, summary.range->second} : std::vector<double>());
+    const auto range = workforce_.fromLeader(summary.range ? std::vector{summary.range->first, summary.range->second}
+                                                           : std::vector<double>());
     if (!range.empty())
         report_.range = {range[0], range[1]};
     const std::vector<Index> slabs = workforce_.joined<Index>({report_.slabs});

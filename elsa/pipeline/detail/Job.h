@@ -31,8 +31,8 @@ struct SlabInput {
 };
 
 /// What reconstructing and denoising share: it takes a scan through a method, slab by slab and within a budget of
-/// memory, to its destination. Slabs are independent of each other, so each rank takes an equal run of slices, and hands
-/// its slabs to whichever of its devices is free. All ranks make the same calls, but for `read`.
+/// memory, to its destination. Slabs are independent of each other, so each rank takes an equal run of slices, and
+/// hands its slabs to whichever of its devices is free. All ranks make the same calls, but for `read`.
 class Job {
 public:
     /// A slab of more bytes is no faster, unless it is thin or of a cone beam. Tests lower it.

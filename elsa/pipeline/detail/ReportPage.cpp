@@ -84,6 +84,8 @@ std::string figures(const PageContent& content, const std::function<std::string(
     const auto figure = [&](std::size_t i) {
         return format("<figure>{}<figcaption>{}</figcaption></figure>", picture(i), captions[i]);
     };
+    if (shape[0] == 1)
+        return format(R"(<div class="row">{}</div>)", figure(0));
     // Flat cuts share a column.
     const bool flat = 2 * shape[0] <= shape[1];
     return format(R"(<div class="row">{}{}{}{}{}</div>)", figure(0), flat ? R"(<div class="stack">)" : "", figure(1),

@@ -13,6 +13,6 @@ inline DataContainer<float> run(const Scan& scan, const Request& request, Report
 }
 
 /// Refuses an empty path, which would mean memory.
-const OutputOptions& requirePath(const OutputOptions& output);
+OutputOptions requirePath(const OutputOptions& output);
 
 } // namespace elsa::detail

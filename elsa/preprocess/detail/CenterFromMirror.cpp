@@ -127,7 +127,7 @@ public:
                 continue;
             // Noise has minima of its own, and the search finds those in which it agrees by chance.
             const double real = 1 - 3 * here.unshared / std::sqrt(here.count / (2.5 * blur_)) / here.shared;
-            if (!(here.shared > 0 && real > 0))
+            if (here.shared <= 0 || real <= 0)
                 return {};
             return CenterEstimate{center, std::sqrt(here.squares) / curvature / real};
         }

@@ -108,7 +108,8 @@ void Cleaner::inferInput() {
                 highest = std::max<double>(highest, values[i]);
                 whole &= values[i] >= 0 && values[i] == std::floor(values[i]);
             }
-        if (!options_.input && !(highest > 3 && (whole || beside >= 0))) {
+        const bool counts = highest > 3 && (whole || beside >= 0);
+        if (!options_.input && !counts) {
             input_ = beside >= 0 ? InputKind::Transmission : InputKind::Attenuation;
             warn("{}: has no flats, and its values look like {}; if they are not, say so with --input", scan_.name(),
                  toString(input_));

@@ -73,7 +73,7 @@ void removeRings(Array& lines, Range rows, const std::vector<double>& angles) {
 }
 
 double ringBytes(Index rows, Index columns) {
-    return 8.0 * (sectorCount + 2) * (rows + 12 * threadCount()) * columns;
+    return 8.0 * (sectorCount + 2) * (rows + 12.0 * threadCount()) * columns;
 }
 
 } // namespace elsa::detail
