@@ -94,8 +94,10 @@ def rings_and_denoising(options: argparse.Namespace) -> None:
         for seed in options.seeds:
             scan, truth = elsa.simulate(size=256, slices=8, photons=photons, seed=seed)
             gains = np.exp(stripes_of(STRIPES[0], (8, 256), np.random.default_rng(seed)))
-            parts = {"flats": scan.flats.read() * gains, "darks": scan.darks.read()}
-            both = itertools.product((scan, elsa.Scan(scan.projections.read(), scan.angles, **parts)), (False, True))
+            striped = elsa.Scan(
+                scan.projections.read(), scan.angles, flats=scan.flats.read() * gains, darks=scan.darks.read()
+            )
+            both = itertools.product((scan, striped), (False, True))
             rows.append([elsa.volume_psnr(elsa.denoise(each, rings=on, steps=600), truth) for each, on in both])
         print(f"| {photons} |", *(f"{value:.2f} |" for value in np.mean(rows, 0)), flush=True)
 

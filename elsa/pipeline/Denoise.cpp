@@ -110,6 +110,7 @@ private:
         }
         splitting_ = notes->splitting;
         strength_ = notes->strength;
+        fallback_ = notes->fallback;
         sampling_.symmetric = notes->symmetric;
         sampling_.normalization = notes->normalizationFor(job_.report(), name);
         if (request_.filter && request_.filter != splitting_.filter)
@@ -194,6 +195,17 @@ private:
         return found;
     }
 
+    /// Against what a network learns by chance from few voxels.
+    void guardSmallScan(Index steps) {
+        sampling_.symmetric = passesOf(steps, voxels()) >= manyPasses;
+        const SplitSlab& slab = sample_->front();
+        const Fallback own = request_.model.empty()
+                                 ? chooseFallback(slab.parts, slab.slices->begin + slab.slices->size() / 2, voxels())
+                                 : Fallback();
+        const auto shared = workforce().fromLeader<double>({own.share, own.width});
+        fallback_ = {shared[0], shared[1]};
+    }
+
     /// Settles the normalisation, the weights, the strength and the estimate of the gain.
     void learn(Training& training) {
         const Index middle = job_.sinograms().volume()[0] / 2;
@@ -211,7 +223,7 @@ private:
         if (trains() && !training.finished())
             training.run(sample_, sampling_, voxels());
         if (trains())
-            sampling_.symmetric = passesOf(training.steps(), voxels()) >= manyPasses;
+            guardSmallScan(training.steps());
 
         const Index most = sampling_.symmetric ? 1 << 18 : 1 << 22;
         const Assessment found =
@@ -221,10 +233,11 @@ private:
         strength_ = found.strength;
         job_.report().estimatedGain = found.gain;
         if (const Journal* journal = job_.journal(); journal != nullptr && workforce().leads())
-            journal->put("lessons", encodeRecord({{"values", std::vector{sampling_.normalization->mean,
-                                                                         sampling_.normalization->spread,
-                                                                         found.strength, found.gain}},
-                                                  {"symmetric", sampling_.symmetric}}));
+            journal->put(
+                "lessons",
+                encodeRecord({{"values", std::vector{sampling_.normalization->mean, sampling_.normalization->spread,
+                                                     found.strength, found.gain, fallback_.share, fallback_.width}},
+                              {"symmetric", sampling_.symmetric}}));
     }
 
     bool recallLessons() {
@@ -236,6 +249,7 @@ private:
         sampling_.symmetric = decodeRecord(*record).flag("symmetric");
         strength_ = values.at(2);
         job_.report().estimatedGain = values.at(3);
+        fallback_ = {values.at(4), values.at(5)};
         return true;
     }
 
@@ -254,13 +268,17 @@ private:
         if (strength_ < 1)
             assume("only {:.0f}% of the network's change is applied, since more would cost more detail than noise",
                    100 * strength_);
+        if (fallback_.share > 0)
+            assume("there is little to learn from so few and noisy voxels, so {:.0f}% of the result is a Gaussian blur "
+                   "of {:.1f} pixels",
+                   100 * fallback_.share, fallback_.width);
     }
 
     void saveModel() {
         const Report& report = job_.report();
-        writeDenoiserNotes(
-            {*sampling_.normalization, splitting_, report.units, report.voxelSize, strength_, sampling_.symmetric},
-            model_.notes());
+        writeDenoiserNotes({*sampling_.normalization, splitting_, report.units, report.voxelSize, strength_,
+                            sampling_.symmetric, fallback_},
+                           model_.notes());
         AtomicFile file(request_.saveModel, job_.destination().replacesExtras());
         file.append(ml::detail::encodeModel(model_.state(), false));
         file.commit();
@@ -307,6 +325,8 @@ private:
             after.assign(Noise2Inverse(std::move(one), sampling_).apply(network).slice(0));
             if (strength_ != 1)
                 (after *= static_cast<float>(strength_)) += meanOfSplits(parts, z) * static_cast<float>(1 - strength_);
+            if (fallback_.share > 0)
+                fallback_.mixInto(after, meanOfSplits(parts, z));
             if (!result.before.empty())
                 result.before.slice(i).assign(meanOfSplits(parts, z));
         }
@@ -322,6 +342,7 @@ private:
     /// For the workers after the first.
     std::vector<ml::Model<float>> replicas_;
     double strength_ = 1;
+    Fallback fallback_;
     SharedSlabs sample_;
     /// Of the line integrals behind the sample.
     ColumnNoise noise_;

@@ -29,6 +29,8 @@ void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes) {
     notes.set("denoise.voxel_size", denoiser.voxelSize);
     notes.set("denoise.strength", denoiser.strength);
     notes.set("denoise.symmetric", denoiser.symmetric);
+    notes.set("denoise.blur_share", denoiser.fallback.share);
+    notes.set("denoise.blur_width", denoiser.fallback.width);
 }
 
 std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const std::string& name) {
@@ -38,12 +40,17 @@ std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const st
         const auto within = [&](const char* key, double low) {
             return requireWithin(key, notes.number(key), low, 1e30);
         };
+        Fallback fallback;
+        if (notes.contains("denoise.blur_share") && notes.number("denoise.blur_share") != 0)
+            fallback = {requireWithin("denoise.blur_share", notes.number("denoise.blur_share"), 0, 1),
+                        requireWithin("denoise.blur_width", notes.number("denoise.blur_width"), 0.1, 100)};
         return DenoiserNotes{{within("denoise.mean", -1e30), within("denoise.spread", 1e-30)},
                              {notes.integer("denoise.splits"), parseFilter(notes.text("denoise.filter"))},
                              notes.text("denoise.units"),
                              within("denoise.voxel_size", 1e-12),
                              notes.contains("denoise.strength") ? within("denoise.strength", 0) : 1,
-                             notes.contains("denoise.symmetric") && notes.flag("denoise.symmetric")};
+                             notes.contains("denoise.symmetric") && notes.flag("denoise.symmetric"),
+                             fallback};
     } catch (const InputError& error) {
         fail<FileError>("{}: its notes on denoising are damaged: {}", name, error.what());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "elsa/learned/Noise2Inverse.h"
+#include "elsa/learned/detail/Fallback.h"
 #include "elsa/pipeline/Options.h"
 
 namespace elsa::detail {
@@ -18,6 +19,7 @@ struct DenoiserNotes {
     double strength = 1;
     /// As in `Noise2InverseOptions`. Files that lack it mean false.
     bool symmetric = false;
+    Fallback fallback = {};
 };
 
 void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes);
