@@ -95,6 +95,16 @@ TEST_CASE("angle lists and configs: damaged ones are read or refused") {
     CHECK(read < 5500);
 }
 
+TEST_CASE("configs: letters beyond ASCII belong in texts and comments, and a table needs a name") {
+    const Folder folder;
+    writeFile(folder / "c.toml", "flats = [\"µ/é.tif\"] # 5°\n");
+    CHECK(readConfig(folder / "c.toml", Task::Denoise).at("flats")[0] == "µ/é.tif");
+    writeFile(folder / "c.toml", "bin = 2\ntilt = 0.5°\n");
+    CHECK_FAILS(FileError, "line 2 is not TOML", readConfig(folder / "c.toml", Task::Denoise));
+    writeFile(folder / "c.toml", "[=denoise]\n");
+    CHECK_FAILS(FileError, "line 1 is not TOML", readConfig(folder / "c.toml", Task::Denoise));
+}
+
 TEST_CASE("file names: sort by number, whatever their zeros and capitals") {
     Paths names{"p10.tif", "P9.TIF", "p0011.tiff", "p1_2.tif", "p1_10.tif"};
     sortNaturally(names);

@@ -3,10 +3,15 @@
 #include "elsa/core/detail/OpenFile.h"
 #include "elsa/pipeline/detail/Settings.h"
 
+// A broken table header fails one of toml++'s assertions, which NDEBUG would turn into an assumption. With neither, its
+// parser goes on to the proper error.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include <algorithm>
 #include <sstream>
+#include <tuple>
 
 namespace elsa::detail {
 namespace {
@@ -80,7 +85,12 @@ std::string absolute(const std::string& name) {
 Arguments readConfig(const std::filesystem::path& path, Task task) {
     Arguments arguments;
     try {
-        collect(toml::parse(readText(path, 1 << 20)), task, path.string(), arguments);
+        // toml++ has undefined behaviour for a character such as ° outside a text, so a copy without any goes first.
+        const std::string text = readText(path, 1 << 20);
+        std::string plain = text;
+        std::ranges::replace_if(plain, [](char c) { return (c & 0x80) != 0; }, '?');
+        std::ignore = toml::parse(plain);
+        collect(toml::parse(text), task, path.string(), arguments);
     } catch (const toml::parse_error& error) {
         fail<FileError>("{}: line {} is not TOML, as in center = 131.25 or filter = \"hann\": {}", path.string(),
                         error.source().begin.line, error.description());
