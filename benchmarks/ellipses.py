@@ -2,7 +2,7 @@
 
 ./run peers benchmarks/ellipses.py [--minutes M] [--folder FOLDER]
 
-Each network trains on one thread for the same processor time, on ellipses that are drawn anew for every step.
+Each network trains on one thread for about the same processor time, on ellipses that are drawn anew for every step.
 """
 
 import argparse
