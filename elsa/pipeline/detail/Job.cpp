@@ -67,6 +67,14 @@ std::uint64_t checksumOf(const std::vector<fs::path>& files) {
     return sum;
 }
 
+/// The allocator would keep what earlier steps have freed, beyond the budget.
+void releaseFreedMemory() {
+    // Where another allocator has replaced glibc's, the first call sets that up, which two threads must not do at once.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    malloc_trim(0);
+}
+
 /// On one thread of its own. An interrupt that it notices is passed on to the caller's thread.
 template <class F>
 auto inBackground(F work) {
@@ -309,8 +317,7 @@ void Job::makeSlabs(const char* label, const Work& work) {
         std::future<Cleaner::Raw> reading;
         std::future<void> writing;
         for (std::optional<Range> slices = take(), next; slices; slices = next ? next : take()) {
-            // The allocator would keep what earlier steps have freed, beyond the budget.
-            malloc_trim(0);
+            releaseFreedMemory();
             Cleaner::Raw raw = reading.valid() ? await(reading) : fetch(*slices);
             next = overlapped_ ? take() : std::nullopt;
             if (next)

@@ -19,9 +19,10 @@ struct Blend {
         return hn::MulAdd(hn::LoadU(d, first + at), hn::Set(d, ofFirst),
                           hn::Mul(hn::LoadU(d, second + at), hn::Set(d, ofSecond)));
     }
+    /// `at` counts from the place before the first, since an index must not be negative.
     HWY_INLINE Vector gather(hn::Vec<decltype(di)> at) const {
-        return hn::MulAdd(hn::GatherIndex(d, first, at), hn::Set(d, ofFirst),
-                          hn::Mul(hn::GatherIndex(d, second, at), hn::Set(d, ofSecond)));
+        return hn::MulAdd(hn::GatherIndex(d, first - 1, at), hn::Set(d, ofFirst),
+                          hn::Mul(hn::GatherIndex(d, second - 1, at), hn::Set(d, ofSecond)));
     }
 };
 
@@ -29,7 +30,7 @@ struct OnePillar {
     const float* values;
 
     HWY_INLINE Vector load(Index at) const { return hn::LoadU(d, values + at); }
-    HWY_INLINE Vector gather(hn::Vec<decltype(di)> at) const { return hn::GatherIndex(d, values, at); }
+    HWY_INLINE Vector gather(hn::Vec<decltype(di)> at) const { return hn::GatherIndex(d, values - 1, at); }
 };
 
 /// At the places start + step · lane, the sum of a pillar's values under a triangle of height 1 and half-width `width`.
@@ -70,6 +71,7 @@ HWY_INLINE Vector sumUnderTriangles(const Source& source, Index length, float st
                                     hn::Add(end, hn::Set(d, width - 1)));
     Vector at = hn::Max(hn::Floor(hn::Add(places, hn::Set(d, 1 - width))), hn::Set(d, -1));
     for (Index tap = 0; tap < static_cast<Index>(std::min(taps, length + 2.0F)); ++tap, at = hn::Add(at, hn::Set(d, 1)))
-        sum = hn::MulAdd(source.gather(hn::ConvertInRangeTo(di, hn::Min(at, end))), weight(hn::Sub(places, at)), sum);
+        sum = hn::MulAdd(source.gather(hn::Add(hn::ConvertInRangeTo(di, hn::Min(at, end)), hn::Set(di, 1))),
+                         weight(hn::Sub(places, at)), sum);
     return sum;
 }
