@@ -50,7 +50,7 @@ def fdk_rtk() -> dict[str, float]:
         # RTK turns about y, and its z is our -y.
         np.save("fbp-cone-rtk", itk.array_view_from_image(fdk.GetOutput())[:, 5 * n // 8])
 
-    return {"ms": milliseconds(reconstruct)}
+    return {"ms": milliseconds(reconstruct, calls=1)}
 
 
 def primal_dual_elsa() -> dict[str, float]:

@@ -30,10 +30,10 @@ def noise(shape: tuple[int, ...], seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    """The median of at least three calls, and of a second's worth."""
+def milliseconds(work: Callable[[], object], calls: int = 3) -> float:
+    """The median of at least so many calls, and of a second's worth."""
     times: list[float] = []
-    while len(times) < 3 or sum(times) < 1:
+    while len(times) < calls or sum(times) < 1:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
