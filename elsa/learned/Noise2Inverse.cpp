@@ -1,11 +1,11 @@
 #include "elsa/learned/Noise2Inverse.h"
 
 #include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Mirrored.h"
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/core/detail/Random.h"
 #include "elsa/core/detail/Text.h"
 #include "elsa/learned/detail/Assessment.h"
-#include "elsa/learned/detail/Splits.h"
 
 #include <algorithm>
 

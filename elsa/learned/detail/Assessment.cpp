@@ -2,7 +2,7 @@
 
 #include "elsa/core/detail/Logging.h"
 #include "elsa/core/detail/Memory.h"
-#include "elsa/learned/detail/Splits.h"
+#include "elsa/core/detail/Mirrored.h"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "elsa/learned/detail/Fallback.h"
 
+#include "elsa/core/detail/Mirrored.h"
 #include "elsa/learned/detail/Assessment.h"
-#include "elsa/learned/detail/Splits.h"
 
 #include <cmath>
 

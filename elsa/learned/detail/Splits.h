@@ -10,11 +10,4 @@ void requireViewsToSplit(Index views, Index splits, const std::string& owner);
 DataContainer<float> splitReconstructions(const Projector& projector, const DataContainer<float>& lineIntegrals,
                                           const SplitOptions& options, double period);
 
-/// An index outside [0, count), mirrored about the first and the last one as often as it takes.
-inline Index mirrored(Index index, Index count) {
-    const Index period = count > 1 ? 2 * count - 2 : 1;
-    const Index rest = (index % period + period) % period;
-    return rest < count ? rest : period - rest;
-}
-
 } // namespace elsa::detail

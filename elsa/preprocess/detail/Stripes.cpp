@@ -1,5 +1,6 @@
 #include "elsa/preprocess/detail/Stripes.h"
 
+#include "elsa/core/detail/Mirrored.h"
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/preprocess/detail/Statistics.h"
 
@@ -8,13 +9,6 @@
 
 namespace elsa::detail {
 namespace {
-
-/// Mirrored about the first and the last one, as often as it takes.
-Index inside(Index index, Index count) {
-    while (index < 0 || index >= count)
-        index = index < 0 ? -index : 2 * count - 2 - index;
-    return index;
-}
 
 std::vector<double> listOf(const Profile& values) {
     return {values.begin(), values.end()};
@@ -33,7 +27,7 @@ Profile running(const Profile& values, Index reach, const Pick& pick) {
     std::vector<double> window(2 * reach + 1);
     for (Index x = 0; x < values.size(); ++x) {
         for (Index i = -reach; i <= reach; ++i)
-            window[i + reach] = values[inside(x + i, values.size())];
+            window[i + reach] = values[mirrored(x + i, values.size())];
         result[x] = pick(window);
     }
     return result;
@@ -52,11 +46,11 @@ Values nearby(Values values, double deviation) {
         const Values from = values / static_cast<double>(2 * reach + 1);
         auto sum = (0 * from.col(0)).eval();
         for (Index x = -reach; x < reach; ++x)
-            sum += from.col(inside(x, count));
+            sum += from.col(mirrored(x, count));
         for (Index x = 0; x < count; ++x) {
-            sum += from.col(inside(x + reach, count));
+            sum += from.col(mirrored(x + reach, count));
             values.col(x) = sum.max(0);
-            sum -= from.col(inside(x - reach, count));
+            sum -= from.col(mirrored(x - reach, count));
         }
     }
     return values;
@@ -152,9 +146,9 @@ Profile sharpStripes(const Sectors& sectors) {
 
     // At a wall around the axis the slope changes too.
     const auto slopeBeside = [&](Index i, Index way) {
-        return medianOf(std::array{steps[inside(i + way, count)], steps[inside(i + 2 * way, count)],
-                                   steps[inside(i + 3 * way, count)], steps[inside(i + 4 * way, count)],
-                                   steps[inside(i + 5 * way, count)]});
+        return medianOf(std::array{steps[mirrored(i + way, count)], steps[mirrored(i + 2 * way, count)],
+                                   steps[mirrored(i + 3 * way, count)], steps[mirrored(i + 4 * way, count)],
+                                   steps[mirrored(i + 5 * way, count)]});
     };
     const auto isWall = [&](Index i) {
         return std::abs(slopeBeside(i, 1) - slopeBeside(i, -1)) > 0.25 * std::abs(jumps[i]) + 0.5 * scatter[i];
@@ -194,9 +188,9 @@ Profile faintStripes(Sectors sectors) {
         const Index step = Index{1} << octave;
         Sectors smooth(sectorCount, columns);
         for (Index x = 0; x < columns; ++x)
-            smooth.col(x) =
-                (sectors.col(inside(x - step, columns)) + 2 * sectors.col(x) + sectors.col(inside(x + step, columns))) /
-                4;
+            smooth.col(x) = (sectors.col(mirrored(x - step, columns)) + 2 * sectors.col(x) +
+                             sectors.col(mirrored(x + step, columns))) /
+                            4;
         bands.push_back(bandOf(sectors - smooth, step, least));
         sectors = smooth;
     }
