@@ -9,7 +9,7 @@ namespace {
 
 using namespace detail;
 
-Projector randomProjector(std::uint64_t seed) {
+Projector randomProjector(std::uint64_t seed, Index fewestSlices = 1) {
     Random draw(seed);
     std::vector<double> angles(seed == 0 ? 2100 : 1 + draw.below(40));
     for (double& angle : angles)
@@ -18,7 +18,7 @@ Projector randomProjector(std::uint64_t seed) {
     const double pixel = draw.uniform(0.5, 2);
     const double ratio = std::array{1.0, 1.0, 1.0, 0.3, 0.85, 1.3, 1.9, 5.0}[draw.below(8)];
     return {ParallelBeam(angles, columns, {pixel, draw.uniform(0.3, 0.7) * (columns - 1)}),
-            {1 + draw.below(10), 1 + draw.below(70), 1 + draw.below(70)},
+            {fewestSlices + draw.below(10), 1 + draw.below(70), 1 + draw.below(70)},
             {pixel * ratio}};
 }
 
@@ -57,6 +57,27 @@ TEST_CASE("projectors: the vector kernels equal their plain twins") {
             backProjectPlainly(rays, y.data(), backward[1].data());
             CHECK(relativeError(forward[0], forward[1]) < 2e-5);
             CHECK(relativeError(backward[0], backward[1]) < 2e-5);
+        }
+    });
+}
+
+TEST_CASE("projectors: a slice's result does not depend on its stack, bit for bit") {
+    forEachInstructionSet([] {
+        for (std::uint64_t seed = 1; seed < 30; ++seed) {
+            INFO(seed);
+            const Projector stack = randomProjector(seed, static_cast<Index>(seed));
+            const Shape& shape = stack.domain().shape();
+            const Projector single(stack.geometry(), {1, shape[1], shape[2]}, stack.options());
+            const Array x = random(shape, 1);
+            const Array y = stack(x);
+            const Array back = stack.applyAdjoint(y);
+            for (Index slice = 0; slice < shape[0]; ++slice) {
+                Array rows(single.range());
+                for (Index view = 0; view < y.shape()[0]; ++view)
+                    std::copy_n(y.slice(view).slice(slice).data(), y.shape()[2], &rows[view * y.shape()[2]]);
+                CHECK(relativeError(single(Array(x.slice(slice, slice + 1))), rows) == 0);
+                CHECK(relativeError(single.applyAdjoint(rows), Array(back.slice(slice, slice + 1))) == 0);
+            }
         }
     });
 }

@@ -34,7 +34,8 @@ public:
     template <class T>
     std::vector<T> joined(const std::vector<T>& own) const {
         std::vector<T> all;
-        for (const std::string& bytes : ranks_.gather({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(T)})) {
+        for (const std::string& bytes :
+             ranks_.gather({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(T)})) {
             all.resize(all.size() + bytes.size() / sizeof(T));
             bytes.copy(reinterpret_cast<char*>(all.data() + all.size()) - bytes.size(), bytes.size());
         }

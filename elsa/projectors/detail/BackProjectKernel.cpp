@@ -8,6 +8,9 @@
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/core/detail/Simd.h"
 #include "elsa/projectors/detail/ParallelRays.h"
+#include "elsa/projectors/detail/Pillars.h"
+
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "elsa/projectors/detail/BackProjectKernel.cpp"
@@ -18,19 +21,14 @@ HWY_BEFORE_NAMESPACE();
 namespace elsa::detail::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::CappedTag<float, 16> d;
-constexpr hn::RebindToSigned<decltype(d)> di;
-using Vector = hn::Vec<decltype(d)>;
+#include "elsa/projectors/detail/Triangles-inl.h"
 
-constexpr Index lanes = hn::MaxLanes(d);
 constexpr Index tileWidth = lanes >= 8 ? 4 : lanes >= 4 ? 2 : 1;
 constexpr Index tileHeight = lanes / tileWidth;
 constexpr Index blockSize = 32;
 constexpr Index tilesPerRow = blockSize / tileWidth;
 constexpr Index tilesPerBlock = blockSize * blockSize / lanes;
 constexpr Index viewsAtOnce = 16;
-constexpr int slicesAtOnce = lanes == 16 ? 8 : 4;
 
 struct alignas(64) View {
     /// Where each voxel of a tile lands, after the one that lands first.
@@ -43,92 +41,121 @@ struct alignas(64) View {
 struct Job {
     const ParallelRays& rays;
     std::vector<View> views;
-    /// (view, slice, stride): the rows of a few slices, with zeros wherever a block can land beside the detector.
+    /// The rows of a few slices, with zeros wherever a block can land beside the detector: (view, slice, stride), or in
+    /// pillars (view, stride, slice).
     const float* rows;
     Index stride;
     float* volume;
+    Index slices;
 };
 
-template <int Slices, int Taps>
-void addViews(const Job& job, Range views, Index top, Index left, Vector (&sums)[tilesPerBlock][Slices]) {
-    // Positions are split into a whole part, here, and a small rest, which float holds precisely.
-    const float* windows[viewsAtOnce];
-    float rests[viewsAtOnce] = {};
-    float dxs[viewsAtOnce] = {};
-    float dys[viewsAtOnce] = {};
-    const Index stride = job.stride;
-    const View* first = &job.views[views.begin];
-    for (Index v = 0; v < views.size(); ++v) {
-        const ParallelView& exact = job.rays.views[views.begin + v];
-        const double corner = first[v].origin + exact.dx * left + exact.dy * top;
-        const auto whole =
-            static_cast<Index>(corner + blockSize * (std::min(exact.dx, 0.0) + std::min(exact.dy, 0.0))) - 1;
-        windows[v] = job.rows + (views.begin + v) * slicesAtOnce * stride + whole;
-        rests[v] = static_cast<float>(corner - whole);
-        dxs[v] = static_cast<float>(exact.dx);
-        dys[v] = static_cast<float>(exact.dy);
-    }
-    std::int32_t skips[tilesPerBlock][viewsAtOnce];
-    float fractions[tilesPerBlock][viewsAtOnce];
-    for (Index tile = 0; tile < tilesPerBlock; ++tile) {
-        const Index x = tile % tilesPerRow * tileWidth;
-        const Index y = tile / tilesPerRow * tileHeight;
-        for (Index v = 0; v < viewsAtOnce; v += lanes) {
-            const Vector start = hn::MulAdd(hn::LoadU(d, dxs + v), hn::Set(d, x),
-                                            hn::MulAdd(hn::LoadU(d, dys + v), hn::Set(d, y), hn::LoadU(d, rests + v)));
-            const auto whole = hn::ConvertInRangeTo(di, start);
-            hn::StoreU(whole, di, &skips[tile][v]);
-            hn::StoreU(hn::Sub(start, hn::ConvertTo(d, whole)), d, &fractions[tile][v]);
+/// Where the tiles of a block land in a few views.
+struct Landings {
+    HWY_INLINE Landings(const Job& job, Range range, Index top, Index left) : views(&job.views[range.begin]) {
+        // Positions are split into a whole part, here, and a small rest, which float holds precisely.
+        float rests[viewsAtOnce] = {};
+        float dxs[viewsAtOnce] = {};
+        float dys[viewsAtOnce] = {};
+        for (Index v = 0; v < range.size(); ++v) {
+            const ParallelView& exact = job.rays.views[range.begin + v];
+            const double corner = views[v].origin + exact.dx * left + exact.dy * top;
+            firsts[v] =
+                static_cast<Index>(corner + blockSize * (std::min(exact.dx, 0.0) + std::min(exact.dy, 0.0))) - 1;
+            rests[v] = static_cast<float>(corner - firsts[v]);
+            dxs[v] = static_cast<float>(exact.dx);
+            dys[v] = static_cast<float>(exact.dy);
+        }
+        for (Index tile = 0; tile < tilesPerBlock; ++tile) {
+            const Index x = tile % tilesPerRow * tileWidth;
+            const Index y = tile / tilesPerRow * tileHeight;
+            for (Index v = 0; v < viewsAtOnce; v += lanes) {
+                const Vector start =
+                    hn::MulAdd(hn::LoadU(d, dxs + v), hn::Set(d, x),
+                               hn::MulAdd(hn::LoadU(d, dys + v), hn::Set(d, y), hn::LoadU(d, rests + v)));
+                const auto whole = hn::ConvertInRangeTo(di, start);
+                hn::StoreU(whole, di, &skips[tile][v]);
+                hn::StoreU(hn::Sub(start, hn::ConvertTo(d, whole)), d, &fractions[tile][v]);
+            }
         }
     }
 
-    for (Index tile = 0; tile < tilesPerBlock; ++tile) {
+    /// Calls `visit(tap, index, weight)`. The tap lies at firsts[v] + skips[tile][v] + index + tap.
+    template <int Taps, class Visit>
+    HWY_INLINE void forEachTap(Index tile, Index v, const Visit& visit) const {
+        forEachTriangleTap<Taps>(hn::Add(hn::Load(d, views[v].offsets), hn::Set(d, fractions[tile][v])),
+                                 hn::Set(d, views[v].height), hn::Set(d, views[v].slope), visit);
+    }
+
+    const View* views;
+    Index firsts[viewsAtOnce];
+    std::int32_t skips[tilesPerBlock][viewsAtOnce];
+    float fractions[tilesPerBlock][viewsAtOnce];
+};
+
+/// `sums` is (tile, slice, lane).
+template <int Slices, int Taps>
+void addViews(const Job& job, Range views, Index top, Index left, float* sums) {
+    const Landings at(job, views, top, left);
+    const Index stride = job.stride;
+    const float* windows[viewsAtOnce];
+    for (Index v = 0; v < views.size(); ++v)
+        windows[v] = job.rows + (views.begin + v) * slicesAtOnce * stride + at.firsts[v];
+    for (Index tile = 0; tile < tilesPerBlock; ++tile, sums += Slices * lanes) {
         Vector sum[Slices];
         for (int s = 0; s < Slices; ++s)
-            sum[s] = sums[tile][s];
+            sum[s] = hn::Load(d, sums + s * lanes);
         for (Index v = 0; v < views.size(); ++v) {
-            const View& view = first[v];
-            const int skipped = skips[tile][v];
-            const Vector position = hn::Add(hn::Load(d, view.offsets), hn::Set(d, fractions[tile][v]));
-            const auto index = hn::ConvertInRangeTo(di, position);
-            const Vector fraction = hn::Sub(position, hn::ConvertTo(d, index));
             Vector window[Slices];
             for (int s = 0; s < Slices; ++s)
-                window[s] = hn::LoadU(d, windows[v] + skipped + s * stride);
-            for (int tap = 0; tap < Taps; ++tap) {
-                const int behind = Taps / 2 - 1 - tap;
-                const Vector distance =
-                    behind >= 0 ? hn::Add(fraction, hn::Set(d, behind)) : hn::Sub(hn::Set(d, -behind), fraction);
-                const Vector weight =
-                    hn::Max(hn::NegMulAdd(distance, hn::Set(d, view.slope), hn::Set(d, view.height)), hn::Zero(d));
+                window[s] = hn::LoadU(d, windows[v] + at.skips[tile][v] + s * stride);
+            at.forEachTap<Taps>(tile, v, [&](int tap, Indices index, Vector weight) HWY_ATTR {
                 const auto lookup = hn::IndicesFromVec(d, hn::Add(index, hn::Set(di, tap)));
                 for (int s = 0; s < Slices; ++s)
                     sum[s] = hn::MulAdd(hn::TableLookupLanes(window[s], lookup), weight, sum[s]);
-            }
+            });
         }
         for (int s = 0; s < Slices; ++s)
-            sums[tile][s] = sum[s];
+            hn::Store(sum[s], d, sums + s * lanes);
     }
 }
 
-template <int Slices, int Taps>
+/// The same sums in the same order, for rows in pillars. `sums` is (tile, lane, slice).
+template <int Taps>
+void addPillars(const Job& job, Range views, Index top, Index left, float* sums) {
+    const Landings at(job, views, top, left);
+    TapTable<Taps, viewsAtOnce> table;
+    for (Index tile = 0; tile < tilesPerBlock; ++tile) {
+        for (Index v = 0; v < views.size(); ++v)
+            at.forEachTap<Taps>(tile, v, table.writer(v, v * job.stride + at.firsts[v] + at.skips[tile][v]));
+        table.template addTo<true>(job.rows + views.begin * job.stride * pillarSlices, views.size(),
+                                   sums + tile * lanes * pillarSlices);
+    }
+}
+
+template <Index Held, bool InPillars, auto Add>
 void fillBlock(const Job& job, Index top, Index left) {
     const ParallelRays& rays = job.rays;
-    Vector sums[tilesPerBlock][Slices] = {};
+    HWY_ALIGN float sums[tilesPerBlock * lanes * Held] = {};
     for (Index view = 0, count = std::ssize(job.views); view < count; view += viewsAtOnce)
-        addViews<Slices, Taps>(job, {view, std::min(view + viewsAtOnce, count)}, top, left, sums);
+        Add(job, {view, std::min(view + viewsAtOnce, count)}, top, left, sums);
 
-    for (int s = 0; s < Slices; ++s)
-        for (Index tile = 0; tile < tilesPerBlock; ++tile) {
-            HWY_ALIGN float values[lanes];
-            hn::Store(sums[tile][s], d, values);
+    for (Index s = 0; s < job.slices; ++s)
+        for (Index tile = 0; tile < tilesPerBlock; ++tile)
             for (Index lane = 0; lane < lanes; ++lane) {
                 const Index y = top + tile / tilesPerRow * tileHeight + lane / tileWidth;
                 const Index x = left + tile % tilesPerRow * tileWidth + lane % tileWidth;
                 if (y < rays.height && x < rays.width)
-                    job.volume[(s * rays.height + y) * rays.width + x] = values[lane];
+                    job.volume[(s * rays.height + y) * rays.width + x] =
+                        sums[tile * lanes * Held + (InPillars ? lane * Held + s : s * lanes + lane)];
             }
-        }
+}
+
+template <int Taps>
+auto blockFiller(bool inPillars, Index slices) {
+    if (inPillars)
+        return fillBlock<pillarSlices, true, addPillars<Taps>>;
+    return slices == 1 ? fillBlock<1, false, addViews<1, Taps>>
+                       : fillBlock<slicesAtOnce, false, addViews<slicesAtOnce, Taps>>;
 }
 
 } // namespace
@@ -157,12 +184,11 @@ bool backProjectTiles(const ParallelRays& rays, const float* projections, float*
     const auto margin = static_cast<Index>(-lowest) + 2 * lanes + 4;
 
     // An odd number of cache lines, so that the rows spread over the cache's sets.
-    Job job{rays, {}, nullptr, (roundUp(margin + static_cast<Index>(highest) + 2 * lanes, 16) | 16), nullptr};
+    Job job{rays, {}, nullptr, (roundUp(margin + static_cast<Index>(highest) + 2 * lanes, 16) | 16), nullptr, 0};
     for (const ParallelView& view : rays.views) {
         const double least = std::min(view.dx, 0.0) * (tileWidth - 1) + std::min(view.dy, 0.0) * (tileHeight - 1);
         View& added = job.views.emplace_back(View{{},
                                                   view.origin + least + margin - tapsBefore,
-
                                                   static_cast<float>(view.height),
                                                   static_cast<float>(view.height / view.width)});
         for (Index y = 0; y < tileHeight; ++y)
@@ -171,19 +197,32 @@ bool backProjectTiles(const ParallelRays& rays, const float* projections, float*
     }
 
     const Index views = std::ssize(rays.views);
-    DataContainer<float> rows({views, slicesAtOnce, job.stride});
+    const Index firstPlane = slicesInPillars(rays.slices);
+    DataContainer<float> rows(
+        {views, firstPlane > 0 ? std::max<Index>(pillarSlices, slicesAtOnce) : slicesAtOnce, job.stride});
     job.rows = rows.data();
-    for (Index slice = 0, count = 0; slice < rays.slices; slice += count) {
-        count = rays.slices - slice >= slicesAtOnce ? slicesAtOnce : 1;
-        parallelFor(views, [&](Range mine) {
-            for (Index view = mine.begin; view < mine.end; ++view)
-                for (Index s = 0; s < count; ++s)
-                    std::copy_n(projections + (view * rays.slices + slice + s) * rays.columns, rays.columns,
-                                &rows[(view * slicesAtOnce + s) * job.stride + margin]);
-        });
+    for (Index slice = 0; slice < rays.slices; slice += job.slices) {
+        const bool inPillars = slice < firstPlane;
+        const Index left = rays.slices - slice;
+        job.slices = inPillars ? std::min(left, pillarSlices) : left >= slicesAtOnce ? slicesAtOnce : 1;
         job.volume = volume + slice * rays.height * rays.width;
-        const auto fill = count == 1 ? (taps == 2 ? fillBlock<1, 2> : fillBlock<1, 4>)
-                                     : (taps == 2 ? fillBlock<slicesAtOnce, 2> : fillBlock<slicesAtOnce, 4>);
+        if (slice > 0 && slice == firstPlane)
+            rows.fill(0);
+        parallelFor(views, [&](Range mine) {
+            for (Index view = mine.begin; view < mine.end; ++view) {
+                const float* from = projections + (view * rays.slices + slice) * rays.columns;
+                if (inPillars)
+                    forEachInStrips(job.slices, rays.columns, [&](Index s, Index column) {
+                        rows[(view * job.stride + margin + column) * pillarSlices + s] =
+                            from[s * rays.columns + column];
+                    });
+                else
+                    for (Index s = 0; s < job.slices; ++s)
+                        std::copy_n(from + s * rays.columns, rays.columns,
+                                    &rows[(view * slicesAtOnce + s) * job.stride + margin]);
+            }
+        });
+        const auto fill = taps == 2 ? blockFiller<2>(inPillars, job.slices) : blockFiller<4>(inPillars, job.slices);
         parallelFor(across * down, [&](Range blocks) {
             for (Index block = blocks.begin; block < blocks.end; ++block) {
                 throwIfInterrupted();
