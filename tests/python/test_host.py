@@ -39,7 +39,8 @@ def test_ctrl_c_stops_a_long_call(tmp_path):
     next(line for line in child.stdout if "training" in line and "%" in line)
     child.send_signal(signal.SIGINT)
     assert child.communicate(timeout=60)[1].endswith("KeyboardInterrupt\n")
-    assert not list(tmp_path.iterdir())
+    # What a resumed call goes on from is kept, and nothing has the output's name.
+    assert [path.name for path in tmp_path.iterdir()] == [".v.tif.partial"]
 
 
 def test_other_threads_run_during_a_long_call():
