@@ -2,10 +2,11 @@
 
 ./run peers benchmarks/ellipses.py [--minutes M] [--folder FOLDER]
 
-Each network trains on one thread for about the same processor time, on ellipses that are drawn anew for every step.
+The networks train side by side, each on one thread for the same time, on ellipses that are drawn anew for every step.
 """
 
 import argparse
+import multiprocessing
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -43,29 +44,23 @@ def scores(method: Callable[[np.ndarray], np.ndarray], seeds: range) -> np.ndarr
     return np.array([psnr(method(lines), truth) for lines, truth in map(draw, seeds)])
 
 
-def trained(model: ml.Model, rate: float, steps: int) -> ml.Model:
+def train(name: str, minutes: float, folder: Path) -> Path:
+    """A model that the folder has already is not trained again."""
+
     def batch(step: int) -> tuple[np.ndarray, np.ndarray]:
         lines, truth = draw(1000 + step)
         return lines[None, None], truth[None, None]
 
-    model.compile("mse", ml.Muon(rate, schedule=ml.Schedule.one_cycle(warm_up=0.05)))
-    model.fit(batch, steps_per_epoch=steps)
-    return model
-
-
-def train(name: str, minutes: float, folder: Path) -> ml.Model:
-    """A model that the folder has already is not trained again."""
     path = folder / f"{name} {minutes:g} minutes.safetensors"
     if not path.exists():
         make, rate = NETWORKS[name]
-        trial = trained(make(), rate, 2)
-        start = time.process_time()
-        trained(trial, rate, 50)
-        steps = round(60 * minutes * 50 / (time.process_time() - start))
-        start = time.process_time()
-        trained(make(), rate, steps).save(path)
-        print(f"{name}: {steps} steps in {(time.process_time() - start) / 60:.1f} minutes", flush=True)
-    return ml.load(path, device="cpu")
+        with elsa.ThreadLimit(1):
+            model = make()
+            model.compile("mse", ml.Muon(rate, schedule=ml.Schedule.one_cycle(warm_up=0.05)))
+            model.fit(batch, steps_per_epoch=1 << 30, seconds=60 * minutes, progress=False)
+        model.save(path)
+        print(f"{name}: {model.steps} steps", flush=True)
+    return path
 
 
 def tuned_tv() -> Callable[[np.ndarray], np.ndarray]:
@@ -101,11 +96,14 @@ def main() -> None:
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
 
-    def applying(model: ml.Model) -> Callable[[np.ndarray], np.ndarray]:
+    def applying(path: Path) -> Callable[[np.ndarray], np.ndarray]:
+        model = ml.load(path, device="cpu")
         return lambda y: elsa.apply_model(PROJECTOR, y, model)
 
+    with multiprocessing.get_context("spawn").Pool(min(len(NETWORKS), elsa.thread_count())) as pool:
+        paths = pool.starmap(train, [(name, options.minutes, options.folder) for name in NETWORKS])
     with elsa.ThreadLimit(1):
-        learned = {name: applying(train(name, options.minutes, options.folder)) for name in NETWORKS}
+        learned = dict(zip(NETWORKS, map(applying, paths), strict=True))
         methods = {"FBP, Hann": lambda y: elsa.fbp(PROJECTOR, y, "hann"), "TV": tuned_tv()} | learned
         print("| Method | PSNR | Over TV | Better than TV on | An image takes |\n|---|---|---|---|---|")
         of_tv = scores(methods["TV"], TEST)
