@@ -2,6 +2,7 @@
 
 #include "elsa/core/detail/Text.h"
 
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 
@@ -9,12 +10,16 @@ namespace elsa {
 
 namespace {
 
-/// OpenMP's threads do not survive a fork, and a child that waited for them would hang.
 bool forked = false;
-[[maybe_unused]] const int watchingForks = pthread_atfork(nullptr, nullptr, [] {
-    forked = true;
-    omp_set_num_threads(1);
-});
+
+/// The threads of GNU's OpenMP do not survive a fork, and a child that waited for them would hang. LLVM's and Intel's
+/// OpenMP, which can stand in for it at run time, start anew in a child. They hold their locks until then, so a call
+/// from this handler would hang.
+[[maybe_unused]] const bool watchingForks =
+    dlsym(RTLD_DEFAULT, "kmp_get_blocktime") == nullptr && pthread_atfork(nullptr, nullptr, [] {
+        forked = true;
+        omp_set_num_threads(1);
+    }) == 0;
 
 } // namespace
 

@@ -31,6 +31,16 @@ def test_import_needs_numpy_alone_and_works_on_either_side_of_torch():
     assert first.split()[1] == second.split()[1] == "tensor(True)"
 
 
+# The first import decides whose OpenMP runs, and whether it starts before elsa.
+@pytest.mark.parametrize("start", ["import elsa", "import numpy", "import torch"])
+def test_a_forked_child_computes_the_same(start):
+    code = f"""{start}; {WORK}; import multiprocessing
+def work(): return float(elsa.denoise(scan, steps=2, threads=2).sum())
+own = work()
+with multiprocessing.get_context("fork").Pool(1) as pool: print(pool.apply_async(work).get(60) / own)"""
+    assert float(python(code).communicate()[0]) == pytest.approx(1, 1e-4)
+
+
 def test_ctrl_c_stops_a_long_call(tmp_path):
     logs = "import logging, sys; logging.basicConfig(level=logging.INFO, stream=sys.stdout)"
     child = python(
