@@ -1,5 +1,7 @@
 import gc
 import pickle
+import subprocess
+import sys
 
 import astra
 import h5py
@@ -116,8 +118,12 @@ def test_scans_as_h5py_writes_them(tmp_path):
         file.create_dataset("lzf/data", data=noise(48, 2, 32), compression="lzf")
         file.create_dataset("unwritten/data", (48, 2, 32), "f4")
         file["text/data"] = "words"
+        file["lzf/theta"] = file["unwritten/theta"] = file["exchange/theta"]
     assert_close(elsa.reconstruct(tmp_path / "s.h5"), elsa.reconstruct(scan))
-    for group, cause in {"lzf": "filter 32000 'lzf'", "unwritten": "never written", "text": "expected numbers"}.items():
+    # In a process of its own, since h5py lends its filter to an elsa that shares its HDF5.
+    words = [sys.executable, "-m", "elsa", "reconstruct", "s.h5", "--dataset=/lzf/data", "-o", "v.tif"]
+    assert b"filter 32000 'lzf'" in subprocess.run(words, cwd=tmp_path, capture_output=True, check=False).stderr
+    for group, cause in {"unwritten": "never written", "text": "expected numbers"}.items():
         with pytest.raises(OSError, match=cause):
             elsa.read_scan(tmp_path / "s.h5", dataset=f"/{group}/data")
 
