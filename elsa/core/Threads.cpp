@@ -15,11 +15,13 @@ bool forked = false;
 /// The threads of GNU's OpenMP do not survive a fork, and a child that waited for them would hang. LLVM's and Intel's
 /// OpenMP, which can stand in for it at run time, start anew in a child. They hold their locks until then, so a call
 /// from this handler would hang.
+void afterFork() {
+    forked = true;
+    omp_set_num_threads(1);
+}
+
 [[maybe_unused]] const bool watchingForks =
-    dlsym(RTLD_DEFAULT, "kmp_get_blocktime") == nullptr && pthread_atfork(nullptr, nullptr, [] {
-        forked = true;
-        omp_set_num_threads(1);
-    }) == 0;
+    dlsym(RTLD_DEFAULT, "kmp_get_blocktime") == nullptr && pthread_atfork(nullptr, nullptr, afterFork) == 0;
 
 } // namespace
 

@@ -1,9 +1,9 @@
 // Jobs on several devices, and on ranks that are threads. tests/python/test_mpirun.py has them under MPI.
 
+#include "tests/support/Ranks.h"
 #include "elsa/core/detail/Random.h"
 #include "elsa/elsa.h"
 #include "elsa/pipeline/detail/Job.h"
-#include "tests/support/Ranks.h"
 #include "tests/support/Support.h"
 
 #include <latch>
@@ -48,7 +48,8 @@ TEST_CASE("ranks: training on devices divides the batch of one, and on ranks it 
     CHECK(expected > volumePsnr(reconstruct(scan), truth) + 3);
     const auto work = [&](const Communicator& ranks) {
         Report report;
-        CHECK(volumePsnr(denoise(scan, {.steps = 100, .device = "cpu", .communicator = ranks}, &report), truth) > expected - 0.5);
+        CHECK(volumePsnr(denoise(scan, {.steps = 100, .device = "cpu", .communicator = ranks}, &report), truth) >
+              expected - 0.5);
         CHECK(std::abs(*report.estimatedGain - *alone.estimatedGain) < 1);
     };
     CHECK(allSay(onRanks(2, work), ""));
