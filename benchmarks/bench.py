@@ -194,9 +194,11 @@ def denoise(bench: Bench, name: str, center: float) -> None:
     peer_psnr = float(output.split()[0])
     peer = ("baseline.py", f"{peer_psnr:.2f} dB, {peer_seconds:.1f} s")
     bench.add(f"{name}.h5 with no flags", "{:.2f} dB, {:.1f} s".format(*ours()), *peer)
-    bench.add(
-        f"{name}.h5 in the peer's time", "{:.2f} dB, {:.1f} s".format(*ours("--time", str(peer_seconds - 1.5))), *peer
-    )
+    # --time bounds the training alone, so it is cut until the whole command fits.
+    allowed = peer_seconds - 1.5
+    while (run := ours("--time", str(allowed)))[1] > peer_seconds:
+        allowed -= run[1] - peer_seconds + 0.2
+    bench.add(f"{name}.h5 in the peer's time", "{:.2f} dB, {:.1f} s".format(*run), *peer)
     for steps in (round(200 * 1.25**i) for i in range(20)):
         psnr, seconds = ours("--steps", str(steps))
         if psnr >= peer_psnr:
