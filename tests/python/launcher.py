@@ -1,8 +1,9 @@
-"""Starts programs under the real mpirun."""
+"""Starts the package's command, and programs under the real mpirun."""
 
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,14 @@ FLAGS = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca 
 needs_mpi = pytest.mark.skipif(
     MPIRUN is None or not (LIBRARIES / "libelsa_mpi.so").exists(), reason="this build has no MPI"
 )
+
+
+def command(*words):
+    return [sys.executable, "-m", "elsa", *map(str, words)]
+
+
+def run_command(*words, cwd=None):
+    return subprocess.run(command(*words), capture_output=True, text=True, cwd=cwd, check=False)
 
 
 def launch(ranks, *words):

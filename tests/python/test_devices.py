@@ -1,17 +1,12 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
+from launcher import run_command
 
 import elsa
 from elsa import ml
-
-
-def command(*words):
-    return subprocess.run([sys.executable, "-m", "elsa", *words], capture_output=True, text=True)
 
 
 def test_the_selftest_passes_on_the_cpu():
@@ -22,7 +17,7 @@ def test_the_selftest_passes_on_the_cpu():
 
 
 def test_the_command_prints_the_selftest():
-    done = command("selftest", "--device", "emulated", "--json")
+    done = run_command("selftest", "--device", "emulated", "--json")
     assert done.returncode == 0, done.stdout
     report = json.loads(done.stdout)
     assert report["device"] == "emulated"
@@ -30,7 +25,7 @@ def test_the_command_prints_the_selftest():
 
 
 def test_a_missing_gpu_is_the_callers_error():
-    done = command("selftest", "--device", "cuda:999")
+    done = run_command("selftest", "--device", "cuda:999")
     assert done.returncode == 2
     assert "is not available" in done.stderr
     with pytest.raises(ValueError, match="is not available"):

@@ -10,6 +10,7 @@ import threading
 
 import numpy as np
 import pytest
+from launcher import run_command
 
 import elsa
 
@@ -79,9 +80,6 @@ def test_messages_go_to_logging(caplog):
 
 
 def test_the_package_runs_the_command(tmp_path):
-    def run(*words):
-        return subprocess.run([sys.executable, "-m", "elsa", *words], capture_output=True, text=True, cwd=tmp_path)
-
-    assert run("--version").stdout == f"elsa {elsa.__version__}\n"
-    result = run("denoise", "none.h5", "-o", "v.tif")
+    assert run_command("--version").stdout == f"elsa {elsa.__version__}\n"
+    result = run_command("denoise", "none.h5", "-o", "v.tif", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (2, "error: none.h5: no such file\n")

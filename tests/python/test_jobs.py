@@ -8,7 +8,6 @@ import re
 import resource
 import signal
 import subprocess
-import sys
 import time
 from functools import partial
 from html.parser import HTMLParser
@@ -18,6 +17,7 @@ import numpy as np
 import pytest
 import tifffile
 import tomllib
+from launcher import command
 from layouts import assert_close
 from scipy.ndimage import gaussian_filter
 
@@ -25,10 +25,6 @@ import elsa
 
 SCAN = elsa.simulate(size=48, slices=6, photons=300)[0]
 VOLUME = elsa.reconstruct(SCAN, pixel_size=0.004)
-
-
-def command(*words):
-    return [sys.executable, "-m", "elsa", *map(str, words)]
 
 
 def run(folder, *words):

@@ -1,7 +1,5 @@
 import gc
 import pickle
-import subprocess
-import sys
 
 import astra
 import h5py
@@ -10,6 +8,7 @@ import pytest
 import scipy.sparse.linalg
 import tifffile
 import torch
+from launcher import run_command
 from twins import assert_close, noise
 
 import elsa
@@ -121,8 +120,8 @@ def test_scans_as_h5py_writes_them(tmp_path):
         file["lzf/theta"] = file["unwritten/theta"] = file["exchange/theta"]
     assert_close(elsa.reconstruct(tmp_path / "s.h5"), elsa.reconstruct(scan))
     # In a process of its own, since h5py lends its filter to an elsa that shares its HDF5.
-    words = [sys.executable, "-m", "elsa", "reconstruct", "s.h5", "--dataset=/lzf/data", "-o", "v.tif"]
-    assert b"filter 32000 'lzf'" in subprocess.run(words, cwd=tmp_path, capture_output=True, check=False).stderr
+    done = run_command("reconstruct", "s.h5", "--dataset=/lzf/data", "-o", "v.tif", cwd=tmp_path)
+    assert "filter 32000 'lzf'" in done.stderr
     for group, cause in {"unwritten": "never written", "text": "expected numbers"}.items():
         with pytest.raises(OSError, match=cause):
             elsa.read_scan(tmp_path / "s.h5", dataset=f"/{group}/data")
