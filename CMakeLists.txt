@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(elsa VERSION 0.1.0 DESCRIPTION "Learned CT reconstruction" LANGUAGES C CXX)
+project(elsa VERSION 0.2.0 DESCRIPTION "Learned CT reconstruction" LANGUAGES C CXX)
 
 option(ELSA_WITH_DNNL "Build the oneDNN backend; without it, models run on the slow reference backend" ON)
 option(ELSA_WITH_CUDA "Build the CUDA backend, if nvcc and cuDNN 9 are found" ON)
@@ -15,6 +15,10 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # Scanning breaks ccache and clang-tidy.
+# Most of a small file's time goes into the standard library, so the files of a folder are compiled as one. Names that are
+# private to a file must therefore differ within its folder.
+option(CMAKE_UNITY_BUILD "Compile the files of each folder together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

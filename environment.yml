@@ -22,7 +22,9 @@ dependencies:
   - fmt >=11,<13
   - spdlog >=1.14,<2
   - cli11 >=2.4,<3
-  - tomlplusplus >=3.3,<4
+  - toml11 >=4.2,<5
+  - inja >=3.5,<4
+  - simdutf >=6,<9
   - openmpi >=5,<6
   - python >=3.12,<3.13
   - nanobind >=2.4,<3

@@ -8,7 +8,7 @@ if(elsa_has_mpi) # elsa_ml opens this library under a launcher.
     elsa_folder(elsa_mpi core/mpi LIBRARIES MPI::MPI_C)
 endif()
 elsa_folder(elsa_ml ml/graph)
-elsa_folder(elsa_ml ml/layers)
+elsa_folder(elsa_ml ml/layers LIGHTLY)
 elsa_folder(elsa_ml ml/backend)
 elsa_folder(elsa_ml ml/backend/host)
 elsa_folder(elsa_ml ml/backend/reference)
@@ -32,7 +32,7 @@ if(elsa_has_cuda) # elsa_ml opens this library on first use.
 endif()
 elsa_folder(elsa_ml ml/compile)
 elsa_folder(elsa_ml ml/training LIBRARIES nlohmann_json::nlohmann_json ZLIB::ZLIB)
-elsa_folder(elsa_ml ml/onnx LIBRARIES nlohmann_json::nlohmann_json)
+elsa_folder(elsa_ml ml/onnx LIGHTLY LIBRARIES nlohmann_json::nlohmann_json)
 
 add_library(elsa SHARED)
 elsa_folder(elsa geometry)
@@ -41,15 +41,33 @@ elsa_folder(elsa projectors LIBRARIES hwy::hwy FFTW::Float)
 if(elsa_has_cuda)
     elsa_folder(elsa_cuda projectors/cuda LIBRARIES elsa_cuda_options)
 endif()
+elsa_folder(elsa settings LIGHTLY)
 elsa_folder(elsa preprocess LIBRARIES Eigen3::Eigen)
 elsa_folder(elsa solvers)
 elsa_folder(elsa learned)
-elsa_folder(elsa pipeline LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ZLIB::ZLIB)
-elsa_folder(elsa selftest LIBRARIES nlohmann_json::nlohmann_json)
+elsa_folder(elsa methods LIGHTLY)
+elsa_folder(elsa report LIGHTLY LIBRARIES nlohmann_json::nlohmann_json pantor::inja simdutf::simdutf)
+elsa_folder(elsa pipeline LIGHTLY LIBRARIES nlohmann_json::nlohmann_json toml11::toml11 ZLIB::ZLIB)
+elsa_folder(elsa selftest LIGHTLY LIBRARIES nlohmann_json::nlohmann_json)
 target_link_libraries(elsa PUBLIC elsa_ml)
 
-set_source_files_properties(core/Version.cpp PROPERTIES COMPILE_DEFINITIONS ELSA_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(io/detail/Hdf5.cpp PROPERTIES COMPILE_DEFINITIONS ELSA_HDF5_PLUGINS="${ELSA_HDF5_PLUGINS}")
+# The CUDA module, if this build has one.
+add_custom_target(elsa_gpu)
+if(elsa_has_cuda)
+    add_dependencies(elsa_gpu elsa_cuda)
+endif()
+
+# fmt's full header must come before anything is formatted.
+set_source_files_properties(core/detail/Text.cpp core/Log.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The report's template, as a string literal.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/detail/page.html)
+file(READ report/detail/page.html page)
+file(CONFIGURE OUTPUT page.html.inc CONTENT "R\"html(@page@)html\"" @ONLY)
+target_include_directories(elsa_objects_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+target_compile_definitions(elsa_objects_core PRIVATE ELSA_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(elsa_objects_io PRIVATE ELSA_HDF5_PLUGINS="${ELSA_HDF5_PLUGINS}")
 
 foreach(library elsa_ml elsa)
     target_compile_features(${library} PUBLIC cxx_std_20)

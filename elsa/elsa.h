@@ -14,7 +14,6 @@
 #include "elsa/ml.h"
 #include "elsa/pipeline/Denoise.h"
 #include "elsa/pipeline/Describe.h"
-#include "elsa/pipeline/Options.h"
 #include "elsa/pipeline/PlugAndPlay.h"
 #include "elsa/pipeline/Reconstruct.h"
 #include "elsa/pipeline/Simulate.h"

@@ -13,6 +13,7 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN elsa ${sources})
 target_link_libraries(_core PRIVATE elsa_cli)
+set_target_properties(_core nanobind-static PROPERTIES UNITY_BUILD OFF)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 add_custom_command(OUTPUT ${package}/_core/__init__.pyi ${package}/_core/ml.pyi ${package}/_core/tomography.pyi
@@ -20,7 +21,6 @@ add_custom_command(OUTPUT ${package}/_core/__init__.pyi ${package}/_core/ml.pyi 
         -p ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
     DEPENDS _core stub_patterns.txt)
 add_custom_target(elsa_python ALL DEPENDS ${package}/_core/__init__.pyi)
-add_dependencies(elsa_product elsa_python)
 
 if(SKBUILD)
     install(TARGETS _core LIBRARY DESTINATION elsa)

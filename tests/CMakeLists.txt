@@ -7,6 +7,12 @@ add_executable(elsa_tests ${sources})
 target_link_libraries(elsa_tests PRIVATE
     elsa elsa_options doctest::doctest Eigen3::Eigen nlohmann_json::nlohmann_json HighFive::HighFive TIFF::TIFF PNG::PNG
     hwy::hwy)
+set_target_properties(elsa_tests PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+    string(REGEX REPLACE ".*/([a-z]+)/[^/]+$" "\\1" folder ${source})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
+set_source_files_properties(support/Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The work is done in the libraries, so the tests themselves are compiled for a quick build.
 target_compile_options(elsa_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_compile_definitions(elsa_tests PRIVATE

@@ -12,7 +12,7 @@ list(INSERT folders ${position} ml.h)
 list(APPEND folders elsa.h)
 
 function(rank_of file result)
-    string(REGEX REPLACE "(/detail)?/[^/]+$" "" folder ${file})
+    string(REGEX REPLACE "(/(detail|formats|stages|kinds))?/[^/]+$" "" folder ${file})
     list(FIND folders ${folder} rank)
     if(rank LESS 0)
         message(SEND_ERROR "elsa/${file} lies in no folder that elsa/CMakeLists.txt lists")

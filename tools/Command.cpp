@@ -40,7 +40,9 @@ std::string run(const Call& call) {
     }
     std::string json;
     if (call.command == "simulate") {
-        json = describe(simulateToFiles(request.output.path, call.truth, call.simulation, request.overwrite).scan).json;
+        json =
+            describe(simulateToFiles(request.output.path, call.truth, call.simulation, request.output.overwrite).scan)
+                .json;
     } else {
         Report report;
         detail::run(readScan(call.input, request.reading), request, &report);
@@ -72,7 +74,7 @@ int runCommand(int count, const char* const* arguments) {
             if (!call)
                 return;
             setLogLevel(speaks ? call->request.logLevel : LogLevel::Off);
-            call->request.communicator = ranks;
+            call->request.communicator() = ranks;
             if (call->command == "selftest")
                 status = runSelfTest(*call);
             else

@@ -15,12 +15,12 @@ public:
     Group(CLI::App& command, std::string heading) : command_(command), heading_(std::move(heading)) {}
 
     template <class Target, class Parse>
-    CLI::Option* add(const std::string& name, const char* value, Target& target, Parse parse, const char* help) {
+    CLI::Option* add(const std::string& name, const char* value, Target& target, Parse parse, const std::string& help) {
         return add(name, value, [&target, parse](const std::string& text) { target = parse(text); }, help);
     }
 
     CLI::Option* add(const std::string& name, const char* value, const std::function<void(const std::string&)>& take,
-                     const char* help) {
+                     const std::string& help) {
         const auto named = [=](const std::string& text) {
             try {
                 take(text);
@@ -31,14 +31,14 @@ public:
         return command_.add_option_function<std::string>(name, named, help)->type_name(value)->group(heading_);
     }
 
-    CLI::Option* flag(const std::string& name, bool& target, const char* help) {
+    CLI::Option* flag(const std::string& name, bool& target, const std::string& help) {
         return command_.add_flag(name, target, help)->group(heading_);
     }
 
     /// Collects its texts, for `applyArguments`.
     void add(const Setting& setting, Arguments& given) {
         const std::string flag = (setting.name == "output" ? "-o,--" : "--") + setting.name;
-        const auto take = [&](const std::vector<std::string>& texts) { given[setting.name] = texts; };
+        const auto take = [&given, name = setting.name](const std::vector<std::string>& texts) { given[name] = texts; };
         if (setting.kind == Setting::Kind::Flag)
             command_
                 .add_flag_function(
@@ -87,7 +87,7 @@ void addSimulate(CLI::App& command, Call& call, Arguments& given) {
     Group output(command, "Output");
     output.add("-o,--output", "FILE.h5", call.request.output.path, parseText, "The scan")->required();
     output.add("--truth", "FILE", call.truth, parseText, "The true volume: .tif, .h5 or .npy");
-    output.flag("--overwrite", call.request.overwrite, "Replace files that exist");
+    output.flag("--overwrite", call.request.output.overwrite, "Replace files that exist");
     addMessages(command, given);
 }
 
@@ -122,7 +122,8 @@ std::optional<Call> parseFlags(int count, const char* const* arguments) {
     const Task task = call.command == "denoise"       ? Task::Denoise
                       : call.command == "reconstruct" ? Task::Reconstruct
                                                       : Task::Info;
-    applyArguments(given, task, call.request);
+    call.request.task = task;
+    applyArguments(given, call.request);
     if (task != Task::Info && call.request.output.path.empty())
         fail("--output is required; see elsa {} --help", call.command);
     return call;

@@ -10,7 +10,7 @@ struct Call {
     std::string command;
     std::filesystem::path input;
     /// All commands take their output and their messages from it.
-    detail::Request request{detail::Task::Info};
+    detail::Request request;
     std::filesystem::path truth;
     SimulateOptions simulation;
     SelfTestOptions testing;

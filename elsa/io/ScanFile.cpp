@@ -5,11 +5,9 @@
 #include "elsa/core/detail/Files.h"
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/io/detail/FileNames.h"
+#include "elsa/io/detail/Formats.h"
 #include "elsa/io/detail/FrameStacks.h"
 #include "elsa/io/detail/Hdf5.h"
-#include "elsa/io/detail/Npy.h"
-#include "elsa/io/detail/Scans.h"
-#include "elsa/io/detail/Tiff.h"
 
 #include <algorithm>
 #include <set>
@@ -21,10 +19,10 @@ using namespace detail;
 
 namespace fs = std::filesystem;
 
-bool isImages(const fs::path& path) {
-    std::error_code error;
-    return fs::is_directory(path, error) || isPattern(path) || isTiff(path) || endingOf(path) == ".npy" ||
-           isScannerFile(path);
+const Format& formatOf(const fs::path& path, bool forFrames = false) {
+    return *std::ranges::find_if(formats(), [&](const Format& format) {
+        return (!forFrames || format.frames != nullptr) && format.matches(path);
+    });
 }
 
 /// A folder without images may hold one NeXus file, beside the files that it links to, or one HDF5 file.
@@ -47,20 +45,6 @@ fs::path mainFileOf(const fs::path& path) {
     return path;
 }
 
-/// A scan's own flats or darks, or else its projections.
-Frames framesInHdf5(const std::string& source, Frames ScanParts::* kind, Paths& files) {
-    const std::size_t colon = source.rfind(":/");
-    if (colon != std::string::npos) {
-        const Hdf5File file(source.substr(0, colon));
-        Frames frames = file.frames(source.substr(colon + 1), 0);
-        std::ranges::copy(file.files(), back_inserter(files));
-        return frames;
-    }
-    const FoundScan scan = findHdf5Scan(source, {});
-    std::ranges::copy(scan.parts.files, back_inserter(files));
-    return (scan.parts.*kind).count() > 0 ? scan.parts.*kind : scan.projections;
-}
-
 void replaceFrames(const std::vector<std::string>& sources, Frames ScanParts::* kind, FoundScan& scan) {
     std::vector<Frames> stacks;
     for (const std::string& source : sources) {
@@ -73,9 +57,7 @@ void replaceFrames(const std::vector<std::string>& sources, Frames ScanParts::* 
         }
         for (const fs::path& file : files) {
             scan.parts.files.push_back(file);
-            stacks.push_back(isTiff(file)               ? tiffFrames({file})
-                             : endingOf(file) == ".npy" ? npyFrames(file)
-                                                        : framesInHdf5(file, kind, scan.parts.files));
+            stacks.push_back(formatOf(file, true).frames(file, kind, scan.parts.files));
             const Shape& wanted = scan.projections.shape();
             if (wanted[1] == 1 && stacks.back().count() == 1)
                 stacks.back() = asSinogram(stacks.back());
@@ -94,9 +76,10 @@ Scan readScan(const fs::path& path, const ReadOptions& options) {
     const AssumptionCollector logged;
     const fs::path file = mainFileOf(path);
     const std::string owner = file.string();
-    if (isImages(file) && !options.dataset.empty())
+    const Format& format = formatOf(file);
+    if (!format.hasDatasets && !options.dataset.empty())
         fail("{}: is no HDF5 file, so --dataset does not apply", owner);
-    FoundScan scan = isImages(file) ? findImageScan(file, options) : findHdf5Scan(file, options.dataset);
+    FoundScan scan = format.open(file, options);
     const Index views = scan.projections.count();
     if (views > maxViews || views == 0)
         fail<ShapeError>("{}: has {} projections, expected 1 to {}", owner, views, maxViews);

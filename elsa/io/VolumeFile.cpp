@@ -10,12 +10,12 @@ namespace {
 
 using namespace detail;
 
-VolumeKind kindOf(const std::filesystem::path& path, const Shape& shape) {
+const SinkKind& kindOf(const std::filesystem::path& path, const Shape& shape) {
     if (shape.size() != 3 || elementCount(shape) == 0)
         fail<ShapeError>("{}: expected a volume (z, y, x) that is not empty, got {}", path.string(), toString(shape));
     if (const std::string ending = lowerCase(path.extension().string()); ending.empty())
         fail<FileError>("{}: the name must end in .tif, .h5 or .npy, which chooses the format", path.string());
-    return volumeKind(path);
+    return sinkFor(path);
 }
 
 } // namespace
@@ -25,7 +25,7 @@ struct VolumeWriter::State {
         : shape(std::move(volume)), kind(kindOf(path, shape)), file(path, overwrite, 4.0 * elementCount(shape)) {}
 
     Shape shape;
-    VolumeKind kind;
+    const SinkKind& kind;
     AtomicFile file;
     std::optional<VolumeStore> store;
     Index written = 0;
@@ -37,10 +37,10 @@ void VolumeWriter::check(const std::filesystem::path& path, const Shape& shape, 
 
 VolumeWriter::VolumeWriter(const std::filesystem::path& path, const Shape& shape, const VolumeFileOptions& options)
     : state_(std::make_unique<State>(path, shape, options.overwrite)) {
-    VolumeLayout layout{.kind = state_->kind, .shape = shape, .notes = options.notes};
+    VolumeLayout layout{.shape = shape, .notes = options.notes};
     if (const auto size = options.voxelSize)
         layout.spacing = {requireWithin("the voxel size", *size, 1e-15, 1e15), *size};
-    state_->store.emplace(state_->file.temporary(), path.string(), layout);
+    state_->store.emplace(state_->kind, SinkSite{state_->file.temporary(), path.string(), layout});
 }
 
 VolumeWriter::~VolumeWriter() = default;

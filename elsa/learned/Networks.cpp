@@ -94,9 +94,10 @@ Model<float> learnedPrimalDual(const elsa::Projector& projector, const PrimalDua
     if (network.fromFbp && !std::holds_alternative<VectorBeam>(projector.geometry()))
         primal = Concatenate()(std::vector(network.memory, Scale(1 / scale)(Fbp(projector, {Filter::Hann})(input))));
     for (Index i = 1; i <= network.iterations; ++i) {
-        std::vector<Tensor> known{data};
+        std::vector<Tensor> known;
         if (primal)
-            known.insert(known.begin(), Scale(gain)(Subtract()({Scale(1 / norm)(forth(Slice(1, 2)(*primal))), data})));
+            known.push_back(Scale(gain)(Subtract()({Scale(1 / norm)(forth(Slice(1, 2)(*primal))), data})));
+        known.push_back(data);
         dual = updated(dual, known, network, format("dual{}", i));
         primal = updated(primal, {Scale(gain / norm)(back(Slice(0, 1)(*dual)))}, network, format("primal{}", i));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "elsa/pipeline/Options.h"
+#include "elsa/geometry/Scan.h"
+#include "elsa/report/Report.h"
 
 namespace elsa {
 

@@ -1,11 +1,9 @@
 #include "elsa/pipeline/Describe.h"
 
 #include "elsa/core/detail/Logging.h"
-#include "elsa/geometry/detail/Angles.h"
 #include "elsa/learned/Layers.h"
 #include "elsa/ml/onnx/Onnx.h"
-#include "elsa/ml/training/detail/Json.h"
-#include "elsa/pipeline/Options.h"
+#include "elsa/report/detail/ReportJson.h"
 
 #include <fstream>
 
@@ -13,15 +11,8 @@ namespace elsa {
 namespace {
 
 using namespace ml::detail;
-
-/// Paths in warnings need not be UTF-8.
-std::string printed(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-double degrees(double angle) {
-    return std::round(angle * 180 / pi * 1e9) / 1e9;
-}
+using elsa::detail::degrees;
+using elsa::detail::printed;
 
 /// By its name, or by the start of its header.
 bool isModel(const std::filesystem::path& path) {
@@ -46,27 +37,6 @@ Description describeModel(const ml::Model<float>& model) {
 }
 
 } // namespace
-
-std::string toJson(const Report& report) {
-    const auto range = report.range;
-    return printed({{"shape", report.shape},
-                    {"center", report.center},
-                    {"units", report.units},
-                    {"voxel_size", report.voxelSize},
-                    {"device", report.device},
-                    {"steps", report.steps},
-                    {"seconds", report.seconds},
-                    {"warnings", report.warnings},
-                    {"assumptions", report.assumptions},
-                    {"input", toString(report.input)},
-                    {"tilt", degrees(report.tilt)},
-                    {"estimated_gain", report.estimatedGain ? Json(*report.estimatedGain) : Json()},
-                    {"offset", range ? range->first : 0},
-                    {"scale", range ? (range->second - range->first) / 65535 : 1},
-                    {"slabs", report.slabs},
-                    {"resumed_slices", report.resumedSlices},
-                    {"ranks", report.ranks}});
-}
 
 Description describe(const Scan& scan) {
     const double first = degrees(scan.angles().front());

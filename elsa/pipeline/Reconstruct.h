@@ -1,6 +1,8 @@
 #pragma once
 
-#include "elsa/pipeline/Options.h"
+#include "elsa/geometry/Scan.h"
+#include "elsa/methods/Method.h"
+#include "elsa/report/Report.h"
 
 namespace elsa {
 

@@ -1,50 +1,57 @@
 #include "elsa/preprocess/LineIntegrals.h"
 
-#include "elsa/core/detail/Names.h"
-#include "elsa/preprocess/detail/Cleaner.h"
+#include "elsa/preprocess/detail/Corrections.h"
+
+#include <mutex>
 
 namespace elsa {
-namespace {
 
-constexpr detail::Names<InputKind, 3> names{"kind of input", {"counts", "transmission", "attenuation"}};
+using namespace detail;
 
-} // namespace
+struct LineIntegrals::State {
+    explicit State(Chain surveyed) : chain(std::move(surveyed)) {}
 
-InputKind parseInputKind(const std::string& name) {
-    return names.parse(name);
-}
+    const Chain chain;
+    std::mutex mutex;
+    Tally tally;
+};
 
-std::string toString(InputKind kind) {
-    return names[kind];
-}
-
-LineIntegrals::LineIntegrals(Scan scan, const LineIntegralOptions& options)
-    : cleaner_(std::make_shared<detail::Cleaner>(std::move(scan), options)) {
-    cleaner_->survey();
-}
+LineIntegrals::LineIntegrals(const Scan& scan, const LineIntegralOptions& options)
+    : state_(std::make_shared<State>(
+          survey(scan,
+                 {.scan = {options.input, options.whiteLevel, options.views, {}, false, options.cleaning},
+                  .geometry = {.bin = options.bin}},
+                 {}, [](const std::string&, const std::function<Findings()>& find) { return find(); }))) {}
 
 Shape LineIntegrals::shape() const {
-    return cleaner_->shape();
+    return state_->chain.views.shape();
 }
 
 std::vector<double> LineIntegrals::angles() const {
-    return cleaner_->angles();
+    return state_->chain.views.layout().angles;
 }
 
 InputKind LineIntegrals::input() const {
-    return cleaner_->input();
+    return parseInputKind(state_->chain.findings.text("input"));
 }
 
 DataContainer<float> LineIntegrals::read(Range rows, Index step) {
-    return cleaner_->read(rows, step);
+    const Views& views = state_->chain.views;
+    Tally tally;
+    DataContainer<float> lines = views.read(views.allViews(rows, step), tally);
+    const std::scoped_lock lock(state_->mutex);
+    state_->tally.merge(tally);
+    return lines;
 }
 
 void LineIntegrals::requireSignal() const {
-    cleaner_->requireSignal();
+    const std::scoped_lock lock(state_->mutex);
+    state_->tally.requireSignal(state_->chain.views.layout().name);
 }
 
 void LineIntegrals::reportRepairs() const {
-    cleaner_->reportRepairs();
+    const std::scoped_lock lock(state_->mutex);
+    state_->tally.report(state_->chain.views.layout().name);
 }
 
 } // namespace elsa

@@ -1,36 +1,9 @@
 #pragma once
 
 #include "elsa/geometry/Scan.h"
+#include "elsa/settings/Options.h"
 
 namespace elsa {
-
-namespace detail {
-class Cleaner;
-}
-
-/// What a scan's values are.
-enum class InputKind { Counts, Transmission, Attenuation };
-
-/// "counts", "transmission", "attenuation"
-InputKind parseInputKind(const std::string& name);
-std::string toString(InputKind kind);
-
-/// The names are those of the command's flags. Only `rings` mixes views.
-struct CleaningOptions {
-    /// Whether air beside the object corrects the beam's intensity in each view, and stands in for missing flats.
-    bool air = true;
-    /// Detector columns that see only air. By default they are looked for at both edges.
-    std::optional<Range> airColumns = {};
-    bool rings = false;
-    /// Bright spots of up to three pixels in single frames.
-    bool zingers = false;
-    /// Paganin's phase retrieval, for this ratio of delta to beta. It needs the next two, and the pixel size.
-    std::optional<double> paganin = {};
-    /// In keV.
-    std::optional<double> energy = {};
-    /// From the object to the detector, in mm. In a cone beam the geometry gives it.
-    std::optional<double> propagationDistance = {};
-};
 
 struct LineIntegralOptions {
     /// Counts if the scan has flats; else inferred from its values.
@@ -50,7 +23,7 @@ struct LineIntegralOptions {
 /// drop out in one frame take the values of their neighbours in the row. Copies share their count of repairs.
 class LineIntegrals {
 public:
-    explicit LineIntegrals(Scan scan, const LineIntegralOptions& options = {});
+    explicit LineIntegrals(const Scan& scan, const LineIntegralOptions& options = {});
 
     /// (view, row, column)
     Shape shape() const;
@@ -67,7 +40,8 @@ public:
     void reportRepairs() const;
 
 private:
-    std::shared_ptr<detail::Cleaner> cleaner_;
+    struct State;
+    std::shared_ptr<State> state_;
 };
 
 } // namespace elsa

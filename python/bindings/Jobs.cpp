@@ -18,14 +18,14 @@ nb::object runJob(Task task, const std::variant<Scan, Path>& source, bool return
             detail::fail(
                 "dataset, flats, darks, angles, angle_unit and reverse_angles are for a path; give them to read_scan");
 
-    detail::Request request(task);
+    detail::Request request{task};
     Report report;
     Array volume;
     {
         const nb::gil_scoped_release unlocked;
-        request.communicator = ranks;
+        request.communicator() = ranks;
         ranks.together([&] {
-            applyArguments(given, task, request);
+            applyArguments(given, request);
             volume = detail::run(path != nullptr ? readScan(*path, request.reading) : std::get<Scan>(source), request,
                                  &report);
         });

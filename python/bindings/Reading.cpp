@@ -37,7 +37,7 @@ std::string keywordOf(std::string name) {
 }
 
 /// None if the value has another type.
-std::vector<std::string> textsOf(const Setting& setting, nb::handle value) {
+std::vector<std::string> textsFor(const Setting& setting, nb::handle value) {
     const auto isAny = [&](std::initializer_list<Kind> kinds) { return std::ranges::count(kinds, setting.kind) > 0; };
     const auto written = [](Number number) { return number ? format("{}", *number) : ""; };
     if (bool flag = false; isAny({Kind::Flag}) && nb::try_cast(value, flag))
@@ -65,15 +65,16 @@ std::vector<std::string> textsOf(const Setting& setting, nb::handle value) {
 
 Arguments argumentsFrom(const nb::kwargs& keywords, Task task) {
     Arguments arguments;
+    const std::vector<Setting> rows = settings();
     for (const auto& [key, value] : keywords) {
         const auto name = nb::cast<std::string>(key);
         const auto setting = std::ranges::find_if(
-            settings(), [&](const Setting& row) { return isKeyword(row, task) && keywordOf(row.name) == name; });
-        if (setting == settings().end())
+            rows, [&](const Setting& row) { return isKeyword(row, task) && keywordOf(row.name) == name; });
+        if (setting == rows.end())
             throw nb::type_error(format("got an unexpected keyword argument '{}'", name).c_str());
         if (value.is_none())
             continue;
-        arguments[setting->name] = textsOf(*setting, value);
+        arguments[setting->name] = textsFor(*setting, value);
         if (arguments[setting->name].empty())
             throw nb::type_error(format("{}: expected {}, got {}", name,
                                         annotations.at(static_cast<int>(setting->kind)), nb::inst_name(value).c_str())

@@ -8,17 +8,11 @@
 
 namespace elsa::python {
 
-using Text = std::optional<std::string>;
-
 /// Raises `TypeError` for a keyword that the task lacks, or a value of another type. None is as if it were not given.
 detail::Arguments argumentsFrom(const nb::kwargs& keywords, detail::Task task);
 
 /// "center: float | str | None = None, ...", for a signature.
 std::string keywordsOf(detail::Task task);
-
-inline std::optional<InputKind> inputKind(const Text& name) {
-    return name ? std::optional(parseInputKind(*name)) : std::nullopt;
-}
 
 inline auto toNumpy(std::vector<double> values) {
     return nb::ndarray<nb::numpy, double>(values.data(), {values.size()}).cast(nb::rv_policy::copy);

@@ -64,8 +64,8 @@ void bindScan(nb::module_& module) {
     module.def(
         "read_scan",
         [](const Path& path, const nb::kwargs& keywords) {
-            detail::Request request(detail::Task::Info);
-            applyArguments(argumentsFrom(keywords, request.task), request.task, request);
+            detail::Request request;
+            applyArguments(argumentsFrom(keywords, request.task), request);
             const nb::gil_scoped_release unlocked;
             return readScan(path, request.reading);
         },
@@ -98,28 +98,19 @@ void bindSimulation(nb::module_& module) {
 void bindSteps(nb::module_& module) {
     module.def(
         "line_integrals",
-        [](const Scan& scan, const Text& input, Number whiteLevel, std::optional<Range> views,
-           const std::variant<std::string, Range>& air, bool rings, bool zingers, Number paganin, Number energy,
-           Number distance, Index bin) {
-            const auto* word = std::get_if<std::string>(&air);
-            if (word != nullptr && *word != "auto" && *word != "off")
-                detail::fail("air is 'auto', 'off' or a range of columns, got '{}'", *word);
-            const CleaningOptions cleaning{word == nullptr || *word == "auto",
-                                           word != nullptr ? std::nullopt : std::optional(std::get<Range>(air)),
-                                           rings,
-                                           zingers,
-                                           paganin,
-                                           energy,
-                                           distance};
-            LineIntegrals lines(scan, {inputKind(input), whiteLevel, views, cleaning, bin});
+        [](const Scan& scan, const nb::kwargs& keywords) {
+            const detail::Arguments given = argumentsFrom(keywords, detail::Task::Lines);
+            const nb::gil_scoped_release unlocked;
+            LineIntegrals lines(scan, detail::lineIntegralOptions(given));
             Array values = lines.read();
             lines.reportRepairs();
             return values;
         },
-        "scan"_a, nb::kw_only(), "input"_a = nb::none(), "white_level"_a = nb::none(), "view_range"_a = nb::none(),
-        "air"_a = "off", "rings"_a = false, "zingers"_a = false, "paganin"_a = nb::none(), "energy"_a = nb::none(),
-        "propagation_distance"_a = nb::none(), "bin"_a = 1, Unlocked(),
-        "The scan after flat and dark correction and the logarithm. It is finite everywhere.");
+        "scan"_a, "keywords"_a,
+        nb::sig(detail::format("def line_integrals(scan: Scan, *, {}) -> elsa._types.FloatArray",
+                               keywordsOf(detail::Task::Lines))
+                    .c_str()),
+        "The scan after flat and dark correction and the logarithm. It is finite everywhere. `air` is off by default.");
     module.def(
         "find_center",
         [](const Array& lines, const Doubles& angles) {

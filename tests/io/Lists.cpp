@@ -7,12 +7,10 @@
 #include "elsa/io/detail/Tiff.h"
 #include "elsa/pipeline/Reconstruct.h"
 #include "elsa/pipeline/Simulate.h"
-#include "elsa/pipeline/detail/Job.h"
+#include "elsa/pipeline/detail/Settings.h"
 #include "tests/support/Support.h"
 
 #include <tiffio.h>
-
-#include <utility>
 
 namespace elsa::test {
 namespace {
@@ -33,13 +31,8 @@ const std::vector<std::pair<std::string, std::string>> tables{
     {"# time (s)  angle (deg)\n0.1 0\n0.2 1.5 # slow\n0.4 3e0\n", "deg"},
     {"[0., 1.5, 3.]", ""},
     {"0°\r1.5°\r3°\r", "deg"},
-    {std::string("\xff\xfe"
-                 "0\0\n\0"
-                 "1\0.\0"
-                 "5\0\n\0"
-                 "3\0",
-                 16),
-     ""}};
+    {"Winkel (\xb0)\n0\n1,5\n3\n", ""},
+    {"angle, deg\n0,0\n1,5\n3,0\n", "deg"}};
 
 TEST_CASE("angle lists: are read as people save them") {
     const Folder folder;
@@ -63,6 +56,28 @@ TEST_CASE("angle lists: are read as people save them") {
     CHECK_FAILS(FileError, "line 3 is '3..0'", read("0\n1.5\n3..0\n4.5\n"));
     CHECK_FAILS(FileError, "line 2 is '0,n/a'", read("n,angle\n0,n/a\n1,1.5\n2,3\n"));
     CHECK(std::isnan(read("n,angle\n0,nan\n1,1.5\n2,3\n").values[0]));
+    CHECK_FAILS(FileError, "save it as UTF-8",
+                read(std::string("\xff\xfe"
+                                 "0\0\n\0"
+                                 "3\0",
+                                 8)));
+
+    // Two whole numbers on each line are a number with a decimal comma, or two columns.
+    const auto table = [&](const std::string& heading, int rows, const std::function<std::string(int)>& row) {
+        std::string text = heading;
+        for (int i = 0; i < rows; ++i)
+            text += row(i) + "\n";
+        return read(text).values;
+    };
+    CHECK(table("", 6, [](int i) { return format("{},{}", i + 1, 30 * i); }).back() == 150);
+    CHECK(table("", 200, [](int i) { return format("{},{}", 9 * i / 10, 9 * i % 10); }).back() == 179.1);
+    CHECK(table("", 180, [](int i) { return format("{},0", i); }).back() == 179);
+    CHECK(table("time,angle\n", 60, [](int i) { return format("{},{}", 2 * i, 3 * i); }).back() == 177);
+    CHECK_FAILS(FileError, "one number or two", table("", 60, [](int i) { return format("{},{}", 2 * i, 3 * i); }));
+    // Steps of one degree look like a count.
+    CHECK_FAILS(FileError, "could both be the angles",
+                table("", 180, [](int i) { return format("{} {}", i, 0.25 * i); }));
+    CHECK(table("", 180, [](int i) { return format("{} {}", i, 2 * i); }).back() == 358);
     CHECK_FAILS(FileError, "holds no numbers", read("angles\n"));
 }
 
@@ -105,6 +120,26 @@ TEST_CASE("configs: letters beyond ASCII belong in texts and comments, and a tab
     CHECK_FAILS(FileError, "line 1 is not TOML", readConfig(folder / "c.toml", Task::Denoise));
 }
 
+TEST_CASE("configs: nesting has a limit, and a long list of files has none") {
+    const Folder folder;
+    const auto read = [&](const std::string& start, const std::string& piece, int count, const std::string& end) {
+        std::string text = start;
+        for (int i = 0; i < count; ++i)
+            text += piece;
+        writeFile(folder / "c.toml", text + end);
+        return readConfig(folder / "c.toml", Task::Denoise);
+    };
+    CHECK(read("", "a.", 1000, "bin = 2").at("bin")[0] == "2");
+    CHECK_FAILS(FileError, "the limit is 1000", read("", "a.", 20000, "bin = 2"));
+    CHECK_FAILS(FileError, "the limit is 1000", read("[", "a.", 20000, "a]"));
+    CHECK_FAILS(FileError, "the limit is 1000", read("a = ", "[\n", 20000, ""));
+    CHECK_FAILS(FileError, "is not TOML", read("a = ", "[{a = ", 500, ""));
+
+    const Arguments many{{"flats", Texts(3000, "/data/run.1/\"flat\".tif")}, {"center", {"63.52"}}, {"size", {"9"}}};
+    writeFile(folder / "c.toml", configText(many));
+    CHECK(readConfig(folder / "c.toml", Task::Denoise) == many);
+}
+
 TEST_CASE("file names: sort by number, whatever their zeros and capitals") {
     Paths names{"p10.tif", "P9.TIF", "p0011.tiff", "p1_2.tif", "p1_10.tif"};
     sortNaturally(names);
@@ -136,11 +171,14 @@ TEST_CASE("scans: frames that are compressed whole are decoded once, however man
                             values.assign(scan.projections().read(views, rows, step));
                         },
                         {.rows = 40, .sixteenBits = true});
-    const Array expected = reconstruct(scan);
-    const double before = std::exchange(Job::slabBytes, 1e5);
+    const GeometryOptions geometry{.size = 200};
+    const Array expected = reconstruct(scan, {.geometry = geometry});
     Report report;
-    CHECK(relativeError(reconstruct(Scan(frames, scan.angles(), scan.parts()), {}, &report), expected) == 0);
-    Job::slabBytes = before;
+    const auto within = [&](double memory) {
+        return reconstruct(Scan(frames, scan.angles(), scan.parts()), {.geometry = geometry, .memory = memory},
+                           &report);
+    };
+    CHECK(relativeError(within(leastMemory(within)), expected) == 0);
     CHECK(report.slabs >= 5);
     CHECK(decoded == scan.shape()[0]);
 }

@@ -1,17 +1,8 @@
 #include "elsa/elsa.h"
-#include "elsa/pipeline/detail/Job.h"
 #include "tests/support/Files.h"
-
-#include <utility>
 
 namespace elsa::test {
 namespace {
-
-/// Makes slabs of a few slices while it lives.
-struct SmallSlabs {
-    ~SmallSlabs() { detail::Job::slabBytes = before; }
-    double before = std::exchange(detail::Job::slabBytes, 400000);
-};
 
 TEST_CASE("reconstruct: gives the truth of a clean scan, in the right units, whatever the slabs") {
     const auto [scan, truth] = simulate({"shepp-logan", 64, 20, {}, 1e8, 33.5});
@@ -24,8 +15,11 @@ TEST_CASE("reconstruct: gives the truth of a clean scan, in the right units, wha
     CHECK(report.units == "1/pixel");
     CHECK(valuesOf(reconstruct(scan, {.scan = {.sliceRange = Range{7, toEnd}}})) == valuesOf(volume.slice(7, 20)));
 
-    const SmallSlabs small;
-    const Array part = reconstruct(scan, {.geometry = {report.center, 0.5, 32}}, &report);
+    const auto within = [&](double memory) {
+        return reconstruct(scan, {.geometry = {report.center, 0.5, 32}, .memory = memory}, &report);
+    };
+    const Array part = within(leastMemory(within));
+    CHECK(report.slabs > 1);
     CHECK(report.units == "1/mm");
     CHECK(part.descriptor() == DataDescriptor({20, 32, 32}, {0.5, 0.5, 0.5}));
     CHECK(part(19, 10, 20) == Approx(2 * volume(19, 26, 36)).scale(0).epsilon(0.01));
@@ -96,9 +90,13 @@ TEST_CASE("denoise: a saved model gives the same volume, for any part of it, and
     CHECK(contains(report.warnings.at(0), "voxel size of 0.1 mm"));
     CHECK(contains(report.warnings.at(1), "the filter hann"));
 
-    const SmallSlabs small;
-    CHECK(relativeError(denoise(scan, {.model = model, .geometry = geometry}), volume) == 0);
-    CHECK(allFinite(denoise(scan, {.steps = 2})));
+    const auto applied = [&](double memory) {
+        return denoise(scan, {.model = model, .geometry = geometry, .memory = memory}, &report);
+    };
+    CHECK(relativeError(applied(leastMemory(applied)), volume) == 0);
+    CHECK(report.slabs > 1);
+    const auto trained = [&](double memory) { return denoise(scan, {.steps = 2, .memory = memory}); };
+    CHECK(allFinite(trained(leastMemory(trained))));
 }
 
 TEST_CASE("denoise: a model from elsewhere is applied with a warning, and one that cannot denoise is refused") {

@@ -3,7 +3,7 @@
 #include "tests/support/Ranks.h"
 #include "elsa/core/detail/Random.h"
 #include "elsa/elsa.h"
-#include "elsa/pipeline/detail/Job.h"
+#include "elsa/pipeline/detail/Runner.h"
 #include "tests/support/Support.h"
 
 #include <latch>
@@ -66,20 +66,18 @@ TEST_CASE("ranks: a slab goes to the worker that is free, and a failure stops th
     CHECK_FAILS(WriteError, "the disk is full", workforce.run("test", 1, 2, endless));
 
     const Scan scan = simulate({.size = 16, .slices = 6}).scan;
-    const detail::Request request(ReconstructOptions{.device = "cpu,cpu"});
-    const double before = std::exchange(detail::Job::slabBytes, 1);
-    detail::Job job(scan, request, true);
-    job.start({});
-    detail::Job::slabBytes = before;
-    job.open({});
-    REQUIRE(job.missingSlabs().size() == 6);
+    const detail::ChainOptions options{.geometry = {7.5}, .purpose = detail::ChainOptions::Solver};
+    const detail::SlabSource source(detail::outlineOf(scan, options), options.geometry, {});
+    const auto destination = detail::inMemory(source.shape(), workforce);
     // The first slab takes until all the others are made.
     std::latch others(5);
-    job.makeSlabs("test", [&](const detail::SlabInput& slab, const detail::Workforce::Tick&) {
+    detail::Prepared method{detail::slabAtOnce([&](const detail::SlabInput& slab, int worker) {
         slab.slices.begin == 0 ? others.wait() : others.count_down();
-        return detail::SlabResult{Array({1, 16, 16}).fill(static_cast<float>(slab.worker))};
-    });
-    const Array makers = job.finish();
+        return Array({1, 16, 16}).fill(static_cast<float>(worker));
+    })};
+    detail::Runner{source, 0, false, workforce, *destination, "test", 6}.run(
+        {{0, 1}, {1, 2}, {2, 3}, {3, 4}, {4, 5}, {5, 6}}, method, {});
+    const Array makers = destination->commit();
     for (Index z = 1; z < 6; ++z)
         CHECK(makers(z, 0, 0) != makers(0, 0, 0));
 }

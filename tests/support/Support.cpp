@@ -71,6 +71,17 @@ CapturedLog::~CapturedLog() {
     setLogLevel(LogLevel::Error);
 }
 
+double leastMemory(const std::function<void(double memory)>& job) {
+    try {
+        job(1);
+    } catch (const InputError& error) {
+        const std::string message = error.what();
+        REQUIRE(contains(message, " MiB of memory"));
+        return (std::stod(message.substr(message.find("needs ") + 6)) + 0.05) * (1 << 20);
+    }
+    throw Error("the job ran in one byte");
+}
+
 std::filesystem::path sampleFile(const std::string& name) {
     auto path = std::filesystem::path(ELSA_SOURCE_DIR) / "../shared/data" / name;
     if (std::filesystem::exists(path))

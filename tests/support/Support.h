@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <functional>
 #include <string>
 
 /// Checks the type of an error, and a part of its message.
@@ -64,6 +65,9 @@ public:
 
     std::string text;
 };
+
+/// The smallest --memory that `job` takes, by its own refusal.
+double leastMemory(const std::function<void(double memory)>& job);
 
 /// A file of the sample scans beside the checkout. If it is absent, this is empty and marks the test as skipped.
 std::filesystem::path sampleFile(const std::string& name);

@@ -14,13 +14,11 @@ namespace elsa::detail {
 
 namespace fs = std::filesystem;
 
-namespace {
+namespace {} // namespace
 
 std::string lastError() {
     return std::generic_category().message(errno);
 }
-
-} // namespace
 
 std::uintmax_t requireReadable(const fs::path& path) {
     if (access(path.c_str(), R_OK) != 0)
@@ -108,6 +106,12 @@ void AtomicFile::commit() {
     if (std::rename(temporary_.c_str(), target_.c_str()) != 0)
         failWriting(lastError());
     temporary_.clear();
+}
+
+void writeWhole(const std::filesystem::path& path, std::string_view bytes, bool overwrite) {
+    AtomicFile file(path, overwrite);
+    file.append(bytes);
+    file.commit();
 }
 
 } // namespace elsa::detail

@@ -5,6 +5,9 @@
 
 namespace elsa::detail {
 
+/// What `errno` says.
+std::string lastError();
+
 /// The size of a file that is to be read. Throws `FileError` if it is missing, unreadable, empty or no regular file.
 std::uintmax_t requireReadable(const std::filesystem::path& path);
 
@@ -40,6 +43,9 @@ private:
     bool overwrite_;
     int descriptor_ = -1;
 };
+
+/// Through an `AtomicFile`.
+void writeWhole(const std::filesystem::path& path, std::string_view bytes, bool overwrite);
 
 template <class T>
 std::string_view asBytes(const T* values, std::size_t count) {

@@ -7,31 +7,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cmath>
 
 namespace elsa::detail {
-namespace {
-
-std::string lastError() {
-    return std::generic_category().message(errno);
-}
-
-/// After its byte-order mark. Text that is not valid stays as it is.
-std::string fromUtf16(const std::string& bytes) {
-    const std::size_t high = bytes[0] == '\xff' ? 1 : 0;
-    std::u16string units;
-    for (std::size_t at = 2; at + 1 < bytes.size(); at += 2)
-        units += static_cast<char16_t>((bytes[at + high] & 255) << 8 | (bytes[at + 1 - high] & 255));
-    try {
-        return std::filesystem::path(units).string();
-    } catch (const std::filesystem::filesystem_error&) {
-        return bytes;
-    }
-}
-
-} // namespace
 
 OpenFile::OpenFile(const std::filesystem::path& path, Mode mode, const std::string& name)
     : name_(name.empty() ? path.string() : name) {
@@ -102,15 +81,9 @@ std::string readText(const std::filesystem::path& path, std::uintmax_t limit) {
                         formatBytes(limit));
     std::string bytes(size, '\0');
     OpenFile(path, OpenFile::Mode::Read).read(0, bytes.data(), size);
-    if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
-        bytes = fromUtf16(bytes);
     if (bytes.find('\0') != std::string::npos)
-        fail<FileError>("{}: holds binary data, expected text in UTF-8", path.string());
-    std::string text;
-    for (std::size_t i = bytes.starts_with("\xef\xbb\xbf") ? 3 : 0; i < bytes.size(); ++i)
-        if (bytes[i] != '\r' || bytes[i + 1] != '\n')
-            text += bytes[i] == '\r' ? '\n' : bytes[i];
-    return text;
+        fail<FileError>("{}: holds binary data or UTF-16, expected text in UTF-8; save it as UTF-8", path.string());
+    return bytes;
 }
 
 } // namespace elsa::detail

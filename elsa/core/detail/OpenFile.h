@@ -45,7 +45,7 @@ private:
 /// The bytes free on the disk of a folder; infinite if that is not known.
 double diskRoom(const std::filesystem::path& folder);
 
-/// A text file of at most `limit` bytes as UTF-8, with line feeds alone and without a byte-order mark.
+/// A text file of at most `limit` bytes, in UTF-8.
 std::string readText(const std::filesystem::path& path, std::uintmax_t limit);
 
 } // namespace elsa::detail

@@ -18,6 +18,15 @@ double requireWithin(std::string_view what, double value, double low, double hig
     return value;
 }
 
+std::vector<std::string> linesOf(std::string_view text) {
+    std::vector<std::string> lines;
+    for (text.remove_prefix(text.starts_with("\ufeff") ? 3 : 0); !text.empty();) {
+        text.remove_prefix(lines.emplace_back(text.substr(0, text.find_first_of("\r\n"))).size());
+        text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
+    }
+    return lines;
+}
+
 std::string_view trimmed(std::string_view text) {
     constexpr const char* space = " \t\r\n";
     text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));

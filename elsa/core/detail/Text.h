@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace elsa::detail {
 
@@ -26,6 +27,8 @@ template <class E = InputError, class... Args>
 /// Returns an argument that lies in [low, high]. Anything else, NaN too, is refused by name.
 double requireWithin(std::string_view what, double value, double low, double high);
 
+/// Between any line ends, and without a byte-order mark.
+std::vector<std::string> linesOf(std::string_view text);
 /// Without white space at its ends.
 std::string_view trimmed(std::string_view text);
 std::string lowerCase(std::string text);

@@ -5,8 +5,8 @@
 #include "elsa/core/detail/OpenFile.h"
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/io/detail/FileNames.h"
+#include "elsa/io/detail/Formats.h"
 #include "elsa/io/detail/Npy.h"
-#include "elsa/io/detail/Scans.h"
 
 #include <cmath>
 

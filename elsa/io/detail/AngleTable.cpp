@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <sstream>
+#include <numbers>
 
 namespace elsa::detail {
 namespace {
@@ -33,7 +33,7 @@ void replaceAll(std::string& text, std::string_view old, std::string_view with) 
 }
 
 std::optional<double> numberIn(std::string cell) {
-    for (const std::string_view ending : {"°", "\xb0", "deg", "rad", ":"})
+    for (const std::string_view ending : {"°", "deg", "rad", ":"})
         if (cell.ends_with(ending))
             cell.resize(cell.size() - ending.size());
     std::ranges::replace(cell, ',', '.');
@@ -59,43 +59,89 @@ Cells split(const std::string& text, char separator) {
     return cells;
 }
 
+bool hasWord(const std::string& text, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(wordsOf(text),
+                               [&](const std::string& word) { return std::ranges::count(words, word) > 0; });
+}
+
+std::string unitIn(const std::string& text) {
+    if (hasWord(text, {"deg", "degree", "degrees"}) || text.find("°") != std::string::npos)
+        return "deg";
+    return hasWord(text, {"rad", "radian", "radians"}) ? "rad" : "";
+}
+
+bool namesAngles(const std::string& text) {
+    return hasWord(text, {"angle", "angles", "theta", "rotation", "rot", "omega", "phi"}) || !unitIn(text).empty();
+}
+
+bool stepsByOne(const Column& column) {
+    return column.size() > 1 &&
+           std::ranges::adjacent_find(column, [](double a, double b) { return b != a + 1; }) == column.end();
+}
+
 bool counts(const Column& column) {
-    for (std::size_t i = 0; i < column.size(); ++i)
-        if (column[i] != column[0] + i)
-            return false;
-    return column.size() > 1 && (column[0] == 0 || column[0] == 1);
+    return stepsByOne(column) && (column[0] == 0 || column[0] == 1);
+}
+
+/// Whether it spans half a turn or a whole one, in this unit.
+bool spansTurn(const Column& column, double half) {
+    const double span = (std::ranges::max(column) - std::ranges::min(column)) / half;
+    return std::abs(span - 1) < 0.02 || std::abs(span - 2) < 0.02;
 }
 
 bool isMonotonic(const Column& column) {
-    return std::ranges::adjacent_find(column, std::less_equal()) == column.end() ||
-           std::ranges::adjacent_find(column, std::greater_equal()) == column.end();
+    return std::ranges::is_sorted(column) || std::ranges::is_sorted(column, std::greater());
 }
 
-/// "3,6" is one number, unless the lines read as a count beside whole angles.
-bool commasAreDecimal(const std::vector<const Line*>& lines) {
-    Column before, after;
+/// Whether all steps are within a quarter of their mean, which is not 0.
+bool isEven(const Column& column) {
+    const double step = (column.back() - column[0]) / std::max<double>(std::ssize(column) - 1, 1);
+    const auto isOff = [&](double a, double b) { return std::abs(b - a - step) > std::abs(step) / 4; };
+    return step != 0 && std::ranges::adjacent_find(column, isOff) == column.end();
+}
+
+/// Whether "3,6" is one number or two. Only lines that all hold two whole numbers can be either; a heading or their
+/// steps must then tell.
+bool commasAreDecimal(const std::vector<const Line*>& rows, const Line* heading, const std::string& name) {
+    Column before, after, joined;
     bool pairs = true;
-    for (const Line* line : lines) {
-        for (const std::string& cell : split(line->text, ' '))
+    for (const Line* row : rows) {
+        for (const std::string& cell : split(row->text, ' '))
             if (cell.find(',') != std::string::npos &&
                 (!numberIn(cell) || cell.ends_with(',') || cell.starts_with(',')))
                 return false;
-        const Cells cells = split(line->text, ',');
-        pairs &= cells.size() == 2 && parseNumber(cells[0]) && parseNumber(cells[1]) &&
+        const Cells cells = split(row->text, ',');
+        pairs &= cells.size() == 2 && numberIn(row->text) && parseNumber(cells[0]) && parseNumber(cells[1]) &&
                  (cells[1].size() == 1 || cells[1][0] != '0');
         before.push_back(pairs ? *parseNumber(cells[0]) : 0);
         after.push_back(pairs ? *parseNumber(cells[1]) : 0);
+        joined.push_back(pairs ? *numberIn(row->text) : 0);
     }
-    return !(pairs && lines.size() > 10 && (counts(before) || counts(after)) && isMonotonic(before) &&
-             isMonotonic(after));
+    if (!pairs)
+        return true;
+    // "angle, deg" is one heading.
+    if (const Cells cells = heading != nullptr ? split(heading->text, ',') : Cells();
+        cells.size() == 2 && unitIn(cells[1]).empty())
+        return false;
+    const bool numbered = stepsByOne(before) || stepsByOne(after);
+    const bool asOne = isEven(joined) || !(numbered || (isMonotonic(before) && isMonotonic(after)));
+    const bool asTwo = numbered && (!isEven(joined) || (isEven(before) && isEven(after)));
+    if (asOne == asTwo)
+        fail<FileError>("{}: line {} is '{:.40}', which could be one number or two; use a decimal point, or a heading "
+                        "for each column",
+                        name, rows.back()->number, rows.back()->text);
+    return asOne;
 }
 
-/// Titles and headers have habits of their own, so the lines that most likely hold numbers decide.
-char separatorOf(const std::vector<Line>& lines) {
+/// Titles and headings have habits of their own, so the lines that hold numbers decide, without the first few.
+char separatorOf(const std::vector<Line>& lines, const std::string& name) {
     std::vector<const Line*> rows;
-    for (const Line& line : lines)
+    const Line* heading = nullptr;
+    for (const Line& line : lines) {
+        heading = namesAngles(line.text) && !numberIn(line.text) && rows.size() < 8 ? &line : heading;
         if (!line.comment && line.text.find_first_of("0123456789") != std::string::npos)
             rows.push_back(&line);
+    }
     if (rows.size() > 24)
         rows.erase(rows.begin(), rows.begin() + 8);
     else
@@ -108,48 +154,34 @@ char separatorOf(const std::vector<Line>& lines) {
     for (const char separator : {';', '\t', '|'})
         if (most(separator))
             return separator;
-    return most(',') && !commasAreDecimal(rows) ? ',' : ' ';
+    return most(',') && !commasAreDecimal(rows, heading, name) ? ',' : ' ';
 }
 
-std::vector<Line> linesOf(std::string text) {
+std::vector<Line> tableOf(std::string text, const std::string& name) {
     replaceAll(text, "\u2212", "-");
     replaceAll(text, "\u00a0", " ");
+    std::vector<std::string> texts = linesOf(text);
+    // A list as Python prints it.
     if (const std::string_view all = trimmed(text); all.starts_with('[') && all.ends_with(']')) {
-        text = std::string(all.substr(1, all.size() - 2));
-        std::ranges::replace(text, '\n', ' ');
+        texts = {std::string(all.substr(1, all.size() - 2))};
+        std::ranges::replace_if(texts[0], [](char c) { return c == '\n' || c == '\r'; }, ' ');
     }
     std::vector<Line> lines;
-    std::istringstream stream(text);
-    Index number = 1;
-    for (std::string line; std::getline(stream, line); ++number) {
+    for (Index number = 0; std::string& line : texts) {
+        ++number;
         const bool comment = trimmed(line).starts_with('#');
         line = comment ? line.substr(line.find('#') + 1) : line.substr(0, line.find(" #"));
         line.erase(0, line.find_first_not_of(' '));
         if (line.find_first_not_of(" \t,;|\"\x1a") != std::string::npos)
             lines.push_back({number, line, comment});
     }
-    const char separator = separatorOf(lines);
+    const char separator = separatorOf(lines, name);
     for (Line& line : lines) {
         line.cells = split(line.text, separator);
         for (const std::string& cell : line.cells)
             line.kinds += numberIn(cell) && !line.comment ? 'n' : 't';
     }
     return lines;
-}
-
-bool hasWord(const std::string& text, std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(wordsOf(text),
-                               [&](const std::string& word) { return std::ranges::count(words, word) > 0; });
-}
-
-std::string unitIn(const std::string& text) {
-    if (hasWord(text, {"deg", "degree", "degrees"}) || text.find('\xb0') != std::string::npos)
-        return "deg";
-    return hasWord(text, {"rad", "radian", "radians"}) ? "rad" : "";
-}
-
-bool namesAngles(const std::string& text) {
-    return hasWord(text, {"angle", "angles", "theta", "rotation", "rot", "omega", "phi"}) || !unitIn(text).empty();
 }
 
 /// The one that the header names, or else the only one that is neither constant nor a count.
@@ -164,7 +196,11 @@ std::size_t chooseColumn(const std::map<std::size_t, Column>& columns, const Cel
     };
     prefer([&](std::size_t i) { return i < header.size() && namesAngles(header[i]); });
     prefer([&](std::size_t i) { return std::ranges::min(columns.at(i)) != std::ranges::max(columns.at(i)); });
-    prefer([&](std::size_t i) { return !counts(columns.at(i)); });
+    // Steps of one degree look like a count, so one that spans a turn gives way only to a column that does too.
+    const bool turns = std::ranges::any_of(left, [&](std::size_t i) {
+        return !counts(columns.at(i)) && (spansTurn(columns.at(i), 180) || spansTurn(columns.at(i), std::numbers::pi));
+    });
+    prefer([&](std::size_t i) { return !counts(columns.at(i)) || (!turns && spansTurn(columns.at(i), 180)); });
     if (std::ranges::any_of(left, [&](std::size_t i) { return i != left[0] && columns.at(i) != columns.at(left[0]); }))
         fail<FileError>(
             "{}: columns {} and {} could both be the angles; give one the heading 'angle', or remove the other", name,
@@ -177,7 +213,7 @@ std::size_t chooseColumn(const std::map<std::size_t, Column>& columns, const Cel
 } // namespace
 
 AngleList parseAngleTable(const std::string& text, const std::string& name) {
-    const std::vector<Line> lines = linesOf(text);
+    const std::vector<Line> lines = tableOf(text, name);
     // The rows are the lines of the most common form. An empty cell at the end of one changes nothing.
     const auto formOf = [](const Line& line) { return line.kinds.substr(0, line.kinds.rfind('n') + 1); };
     std::map<std::string, Index> forms;
@@ -191,7 +227,7 @@ AngleList parseAngleTable(const std::string& text, const std::string& name) {
             form = own;
     }
     if (form.empty())
-        fail<FileError>("{}: holds no numbers, expected a list of angles", name);
+        fail<FileError>("{}: holds no numbers, expected a list of angles in UTF-8", name);
 
     const Line* header = nullptr;
     const Line* stray = nullptr;

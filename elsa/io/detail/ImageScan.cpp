@@ -1,11 +1,10 @@
-// Scans whose frames are TIFF or NPY files, where the names tell which is which.
+#include "elsa/io/detail/ImageScan.h"
 
 #include "elsa/core/detail/Assumptions.h"
 #include "elsa/core/detail/Files.h"
 #include "elsa/io/detail/FileNames.h"
 #include "elsa/io/detail/FrameStacks.h"
 #include "elsa/io/detail/Npy.h"
-#include "elsa/io/detail/Scans.h"
 #include "elsa/io/detail/Tiff.h"
 
 #include <algorithm>
@@ -143,34 +142,21 @@ Frames framesOf(const Paths& files) {
     return joinFrames(stacks);
 }
 
-/// A reconstruction by the scanner's software leaves a log of its own.
-fs::path scannerFileAmong(const Paths& files, const fs::path& folder) {
-    Paths found;
-    for (const fs::path& file : files)
-        if (file.parent_path() == folder && isScannerFile(file))
-            found.push_back(file);
-    return found.empty() ? fs::path()
-                         : std::ranges::min(found, {}, [](const fs::path& file) { return file.native().size(); });
-}
-
 } // namespace
 
-FoundScan findImageScan(const fs::path& path, const ReadOptions& options) {
+FoundScan findImageScan(const fs::path& path, const ReadOptions& options, const std::optional<ScannerFile>& scanner) {
     const std::string owner = path.string();
     std::error_code error;
     const bool isFolder = fs::is_directory(path, error);
     const fs::path folder = isFolder ? (path / "").parent_path() : path.parent_path();
-    fs::path scanner = isScannerFile(path) ? path : fs::path();
     Sorted sorted;
-    if (isFolder || !scanner.empty()) {
-        const Paths files = filesIn(folder);
-        scanner = scanner.empty() ? scannerFileAmong(files, folder) : scanner;
-        sorted = sortByName(files, folder, scanner.empty() ? "" : projectionPrefix(scanner), owner);
+    if (isFolder || scanner) {
+        sorted = sortByName(filesIn(folder), folder, scanner ? scanner->prefix : "", owner);
     } else {
         sorted = isPattern(path) ? sortByName(filesMatching(path), folder, "", owner) : Sorted{{path}};
         findBeside(sorted.projections[0], sorted);
     }
-    if ((isFolder || isPattern(path)) && scanner.empty())
+    if ((isFolder || isPattern(path)) && !scanner)
         findAbove(folder, sorted);
     checkNumbering(sorted.projections);
 
@@ -191,20 +177,21 @@ FoundScan findImageScan(const fs::path& path, const ReadOptions& options) {
     scan.angles = [owner]() -> AngleList {
         fail<FileError>("{}: has no angles; give them with --angles FILE or --angles=FIRST:LAST", owner);
     };
-    if (!scanner.empty()) {
-        readScannerFile(scanner, scan);
-        scan.parts.files.push_back(scanner);
+    if (scanner) {
+        scanner->read(scan);
+        scan.parts.files.push_back(scanner->path);
+        assume("{}: the source is {:g} mm from the axis and {:g} mm from the detector, whose pixels measure {:g} mm",
+               scanner->path.string(), *scan.parts.sourceOrigin, *scan.parts.sourceDetector, *scan.parts.pixelSize);
     }
     Paths lists;
-    std::ranges::copy_if(isFolder || !scanner.empty() ? sorted.others : entriesOf(folder), back_inserter(lists),
-                         isAngleList);
-    if (options.angles.empty() && !lists.empty() && (lists.size() == 1 || !scanner.empty())) {
+    std::ranges::copy_if(isFolder || scanner ? sorted.others : entriesOf(folder), back_inserter(lists), isAngleList);
+    if (options.angles.empty() && !lists.empty() && (lists.size() == 1 || scanner)) {
         assume("{}: the angles are those of {}", owner, listOf({lists[0]}, folder));
         scan.angles = [list = lists[0]] { return readAngleFile(list); };
         scan.parts.files.push_back(lists[0]);
     }
     std::erase_if(sorted.others, [&](const fs::path& file) {
-        return file == scanner || file == scan.parts.files.back() || sameFile(file, options.angles);
+        return (scanner && file == scanner->path) || file == scan.parts.files.back() || sameFile(file, options.angles);
     });
     if (!sorted.others.empty())
         assume("{}: left out {}", owner, listOf(sorted.others, folder));

@@ -3,7 +3,7 @@
 #include "elsa/core/detail/Memory.h"
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/detail/Angles.h"
-#include "elsa/io/detail/Scans.h"
+#include "elsa/io/detail/Formats.h"
 #include "elsa/io/detail/Tiff.h"
 
 #include <tiffio.h>

@@ -1,57 +1,29 @@
 #pragma once
 
-#include "elsa/io/VolumeFile.h"
-#include "elsa/io/detail/Samples.h"
+#include "elsa/core/DataContainer.h"
+#include "elsa/io/detail/Sinks.h"
 
 namespace elsa::detail {
 
-enum class VolumeKind { Tiff, Hdf5, Npy, Folder };
-
-/// By the ending of the name. A folder's ends in a slash, or exists.
-VolumeKind volumeKind(const std::filesystem::path& path);
-
-struct VolumeLayout {
-    VolumeKind kind = VolumeKind::Npy;
-    /// (z, y, x)
-    Shape shape;
-    /// For 16-bit integers: the values that 0 and 65535 stand for. Without it, they are floats.
-    std::optional<std::pair<double, double>> range = {};
-    /// In mm, along z and within a slice.
-    std::optional<std::pair<double, double>> spacing = {};
-    ml::Config notes = {};
-    /// The number in the name of a folder's first file.
-    Index firstSlice = 0;
-};
-
-/// A volume on disk whose slices can be written in any order, by any number of threads and processes.
+/// A volume on disk whose slices can be written in any order, by any number of threads and processes. It turns floats
+/// into the layout's type for a sink.
 class VolumeStore {
 public:
-    /// Lays the volume out at `location`, unless the `offset()` of an earlier store says that this is done. Messages
-    /// call it `name`.
-    VolumeStore(std::filesystem::path location, std::string name, VolumeLayout layout,
-                std::optional<std::uint64_t> offset = {});
+    VolumeStore(const SinkKind& kind, SinkSite site) : site_(std::move(site)), sink_(kind.open(site_)) {}
 
-    /// Where a file's values start.
-    std::uint64_t offset() const { return offset_; }
+    std::uint64_t offset() const { return sink_->offset(); }
 
     /// The slices from `first` on. Returns how many values lay outside the range.
     Index write(Index first, const DataContainer<float>& slab) const;
-    /// One slice from a file of floats.
+    /// One slice from a contiguous file of floats.
     DataContainer<float> read(Index slice) const;
-    void sync() const;
-
-    /// Whether a folder holds nothing but slices of a store.
-    static bool holdsOnlySlices(const std::filesystem::path& folder);
+    void sync() const { sink_->sync(); }
+    /// It is the last call.
+    void close() { sink_.reset(); }
 
 private:
-    std::uint64_t layOut(const OpenFile& file, const Shape& shape) const;
-
-    std::filesystem::path location_;
-    std::string name_;
-    VolumeLayout layout_;
-    SampleType type_;
-    std::optional<OpenFile> file_;
-    std::uint64_t offset_ = 0;
+    SinkSite site_;
+    std::unique_ptr<VolumeSink> sink_;
 };
 
 } // namespace elsa::detail

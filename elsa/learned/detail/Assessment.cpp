@@ -211,10 +211,10 @@ std::vector<double> HeldOut::losses(ml::Model<float>& network) const {
 }
 
 Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs, const Noise2InverseOptions& options,
-                  const FreshNoise& noise, Index pixels, std::optional<double> strength, const Communicator& ranks) {
+                  const FreshNoise& noise, Index pixels, std::optional<double> strength, const Pool& pool) {
     const Index size = squareSize(slabs, 256);
     const Index middle = options.neighbours;
-    const std::vector<Place> squares = spreadSquares(slabs, size, pixels / ranks.size());
+    const std::vector<Place> squares = spreadSquares(slabs, size, pixels / pool.parts);
     const auto fresh = [&](Place place) {
         place.z %= noise.slices.shape(0);
         return cut(noise.slices, place, size, middle);
@@ -232,7 +232,7 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
         ofFresh += power(fresh(place));
         count += sum.count();
     }
-    ranks.sum(measures);
+    pool.sum(measures);
     const auto [power, doubt] =
         noisePower(ofAll, ofAlternating, {ofFresh, ofFresh * std::hypot(noise.doubt, doubtOfPower(count))}, count);
     const bool streaks = ofAlternating > 1.15 * power && ofAlternating > ofFresh;
@@ -252,7 +252,7 @@ Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs
         passed += sum(probe.slice(middle), response);
         scatter += sum(response, response);
     }
-    ranks.sum(effects);
+    pool.sum(effects);
     for (double* effect : {&passed, &scatter})
         *effect *= power / (streaks ? ofFresh : ofAlternating);
     debug("noise power {:.4e}: {:.4e} by all splits, {:.4e} by alternating ones, {:.4e} by the views; the network "

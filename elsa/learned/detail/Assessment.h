@@ -3,6 +3,7 @@
 // How well a denoiser does, without a clean reference.
 
 #include "elsa/learned/Noise2Inverse.h"
+#include "elsa/learned/detail/Pool.h"
 
 namespace elsa::detail {
 
@@ -51,11 +52,10 @@ struct FreshNoise {
     double doubt = 0;
 };
 
-/// By Stein's unbiased risk estimate, on about so many pixels. With a `strength`, only the gain is estimated. Each of
-/// the `ranks` brings slabs of its own.
+/// By Stein's unbiased risk estimate, on about so many pixels. With a `strength`, only the gain is estimated. Each part
+/// of the pool brings slabs of its own.
 Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs, const Noise2InverseOptions& options,
-                  const FreshNoise& noise, Index pixels, std::optional<double> strength,
-                  const Communicator& ranks = {});
+                  const FreshNoise& noise, Index pixels, std::optional<double> strength, const Pool& pool = {});
 
 /// The object's share of the variance in one square slice of (split, z, y, x). The rest is noise.
 double signalShare(const DataContainer<float>& parts, Index z);

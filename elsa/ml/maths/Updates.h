@@ -3,6 +3,7 @@
 #include "elsa/ml/maths/StepState.h"
 
 #include <limits>
+#include <utility>
 
 namespace elsa::ml::detail {
 
@@ -26,6 +27,17 @@ struct UpdateRule {
     ELSA_HOST_DEVICE Index moments() const { return kind == Sgd ? 1 : 2; }
 };
 
+/// `result` (rows, columns) is `a` (rows, depth) times `b` (depth, columns). Either may be stored transposed.
+template <class T>
+struct MatrixProduct {
+    Index rows, columns, depth;
+    const T* a;
+    bool transposeA;
+    const T* b;
+    bool transposeB;
+    T* result;
+};
+
 /// Muon's iteration, which brings a matrix's singular values near 1: X becomes polynomial(X X') X, where X' is the
 /// transpose. Its coefficients are those of Jordan and others (2024).
 struct NewtonSchulz {
@@ -39,6 +51,28 @@ struct NewtonSchulz {
     template <class T>
     ELSA_HOST_DEVICE static T polynomial(bool diagonal, T gram, T square) {
         return (diagonal ? T(3.4445) : 0) - T(4.775) * gram + T(2.0315) * square;
+    }
+    /// The numbers that `iterate` works in: the matrix twice, and two squares of its shorter side.
+    static Index room(Index rows, Index columns) { return 4 * rows * columns; }
+    /// Runs all rounds on the scaled matrix at the start of `work`, in the host's memory or a device's, and returns
+    /// where the result lies. `multiply` takes a `MatrixProduct`. `finish(side, gram, square)` replaces the square of
+    /// the Gram matrix by the polynomial.
+    template <class T, class Multiply, class Finish>
+    static T* iterate(Index rows, Index columns, T* work, const Multiply& multiply, const Finish& finish) {
+        const bool wide = rows <= columns;
+        const Index side = wide ? rows : columns;
+        T* x = work;
+        T* next = x + rows * columns;
+        T* gram = next + rows * columns;
+        T* square = gram + side * side;
+        for (int round = 0; round < rounds; ++round) {
+            multiply(MatrixProduct<T>{side, side, rows * columns / side, x, !wide, x, wide, gram});
+            multiply(MatrixProduct<T>{side, side, side, gram, false, gram, false, square});
+            finish(side, gram, square);
+            multiply(MatrixProduct<T>{rows, columns, side, wide ? square : x, false, wide ? x : square, false, next});
+            std::swap(x, next);
+        }
+        return x;
     }
     /// For the result.
     ELSA_HOST_DEVICE static double gain(Index rows, Index columns) {

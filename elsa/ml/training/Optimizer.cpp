@@ -8,11 +8,11 @@ namespace {
 
 using detail::UpdateRule;
 
-constexpr detail::Names<UpdateRule::Kind, 4> names{"optimizer", {"sgd", "adam", "adamw", "muon"}};
+constexpr detail::Names<UpdateRule::Kind, 4> optimizerNames{"optimizer", {"sgd", "adam", "adamw", "muon"}};
 
 template <class Options>
 Config withCommon(UpdateRule::Kind kind, const Options& options, Config config) {
-    config.set("type", names[kind]);
+    config.set("type", optimizerNames[kind]);
     config.set("learning_rate", options.learningRate);
     config.set("weight_decay", options.weightDecay);
     config.set("clip_norm", options.clipNorm);
@@ -35,7 +35,7 @@ UpdateRule detail::ruleOf(const Optimizer& optimizer) {
     };
     constexpr double belowOne = 0.999999;
     within("learning_rate", 0, 1e30);
-    UpdateRule rule{.kind = names.parse(config.text("type")),
+    UpdateRule rule{.kind = optimizerNames.parse(config.text("type")),
                     .weightDecay = within("weight_decay", 0, 1e30),
                     .clipNorm = within("clip_norm", 0, 1e30),
                     .clipValue = within("clip_value", 0, 1e30)};

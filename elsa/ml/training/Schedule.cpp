@@ -11,7 +11,7 @@ namespace {
 using elsa::detail::requireWithin;
 
 enum Kind { Constant, Steps, Cosine, OneCycle };
-constexpr elsa::detail::Names<Kind, 4> names{"schedule", {"constant", "step", "cosine", "one_cycle"}};
+constexpr elsa::detail::Names<Kind, 4> scheduleNames{"schedule", {"constant", "step", "cosine", "one_cycle"}};
 
 double halfCosine(double from, double to, double share) {
     return to + (from - to) * (1 + std::cos(std::numbers::pi * share)) / 2;
@@ -24,23 +24,23 @@ Schedule::Schedule(Config config) : config_(std::move(config)) {
 }
 
 Schedule Schedule::step(Index steps, double factor) {
-    return Schedule({{"type", names[Steps]}, {"steps", steps}, {"factor", factor}});
+    return Schedule({{"type", scheduleNames[Steps]}, {"steps", steps}, {"factor", factor}});
 }
 
 Schedule Schedule::cosine(Index steps, double last) {
-    return Schedule({{"type", names[Cosine]}, {"steps", steps}, {"last", last}});
+    return Schedule({{"type", scheduleNames[Cosine]}, {"steps", steps}, {"last", last}});
 }
 
 Schedule Schedule::oneCycle(Index steps, double warmUp) {
-    return Schedule({{"type", names[OneCycle]}, {"steps", steps}, {"warm_up", warmUp}});
+    return Schedule({{"type", scheduleNames[OneCycle]}, {"steps", steps}, {"warm_up", warmUp}});
 }
 
 bool Schedule::spansFit() const {
-    return names.parse(config_.text("type")) != Constant && config_.integer("steps") == 0;
+    return scheduleNames.parse(config_.text("type")) != Constant && config_.integer("steps") == 0;
 }
 
 double Schedule::factor(Index step, double progress) const {
-    const Kind kind = names.parse(config_.text("type"));
+    const Kind kind = scheduleNames.parse(config_.text("type"));
     if (kind == Constant)
         return 1;
     const double steps = requireWithin("a schedule's steps", config_.integer("steps"), kind == Steps ? 1 : 0, 1e18);

@@ -3,14 +3,13 @@
 #include "elsa/core/detail/Files.h"
 #include "elsa/core/detail/Logging.h"
 #include "elsa/io/detail/FileNames.h"
-#include "elsa/ml/training/detail/Json.h"
+#include "elsa/ml/training/detail/JsonText.h"
 
 #include <zlib.h>
 
 namespace elsa::detail {
 
 namespace fs = std::filesystem;
-using ml::detail::Json;
 
 fs::path Journal::folderFor(const fs::path& target) {
     std::string name = target.filename();
@@ -80,9 +79,7 @@ void Journal::requireSame(const Identity& identity, const std::string& stored) c
 
 void Journal::put(const std::string& record, std::string_view bytes) const {
     try {
-        AtomicFile file(folder_ / record, true);
-        file.append(bytes);
-        file.commit();
+        writeWhole(folder_ / record, bytes, true);
     } catch (const Error& error) {
         const std::string_view message = error.what();
         fail<WriteError>("{}: writing failed: {}", name_, trimmed(message.substr(message.rfind(':') + 1)));
@@ -107,13 +104,6 @@ std::vector<std::string> Journal::recordsStarting(const std::string& start) cons
     return names;
 }
 
-double Journal::settle(const std::string& record, double value) const {
-    if (const auto stored = get(record))
-        return decodeRecord(*stored).number("value");
-    put(record, encodeRecord({{"value", value}}));
-    return value;
-}
-
 void Journal::discard() const {
     std::error_code error;
     // Without its identity, what a crash leaves of it is never resumed.
@@ -122,15 +112,14 @@ void Journal::discard() const {
 }
 
 std::string encodeRecord(const ml::Config& values) {
-    std::string bytes;
-    Json::to_cbor(ml::detail::toJson(values), bytes);
+    const std::string bytes = ml::detail::toCbor(values);
     return format("{:08x}", checksum(bytes)) + bytes;
 }
 
 ml::Config decodeRecord(const std::string& bytes) {
     if (bytes.size() < 8 || !bytes.starts_with(format("{:08x}", checksum(std::string_view(bytes).substr(8)))))
         fail<FileError>("a record of the unfinished job is damaged; start again without --resume");
-    return ml::detail::configFrom(Json::from_cbor(bytes.begin() + 8, bytes.end()));
+    return ml::detail::fromCbor(std::string_view(bytes).substr(8));
 }
 
 std::uint64_t checksum(std::string_view bytes, std::uint64_t before) {

@@ -32,9 +32,6 @@ public:
     std::optional<std::string> get(const std::string& record) const;
     std::vector<std::string> recordsStarting(const std::string& start) const;
 
-    /// The number that an earlier run has stored under this name, or else `value`, which is then stored.
-    double settle(const std::string& record, double value) const;
-
     /// Removes the folder.
     void discard() const;
 

@@ -21,8 +21,8 @@ public:
     int workers() const { return static_cast<int>(projectorDevices_.size()); }
     Index allWorkers() const { return allWorkers_; }
 
-    /// Where a worker's networks and its projectors run.
-    const std::string& device(int worker) const { return placement_.devices()[worker]; }
+    /// Where the workers' networks run, and a worker's projectors.
+    const std::vector<std::string>& deviceNames() const { return placement_.devices(); }
     const std::string& projectorDevice(int worker) const { return projectorDevices_[worker]; }
     /// Those of all this rank's workers, as a list.
     std::string devices() const;

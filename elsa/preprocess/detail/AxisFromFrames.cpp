@@ -5,7 +5,7 @@
 #include "elsa/core/detail/Logging.h"
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/geometry/detail/Angles.h"
-#include "elsa/preprocess/detail/Axis.h"
+#include "elsa/preprocess/detail/AxisSearch.h"
 #include "elsa/preprocess/detail/CenterEvidence.h"
 
 #include <Eigen/LU>
@@ -43,7 +43,7 @@ Array blurredFrame(Array frame, double blur) {
     return frame;
 }
 
-std::vector<Array> weightedFrames(const Cleaner& lines, const std::vector<OppositeViews::Terms>& sides) {
+std::vector<Array> weightedFrames(const Views& lines, const std::vector<OppositeViews::Terms>& sides) {
     std::map<Index, std::vector<std::pair<std::size_t, float>>> uses;
     for (std::size_t side = 0; side < sides.size(); ++side)
         for (const auto& [view, weight] : sides[side])
@@ -60,8 +60,8 @@ std::vector<Array> weightedFrames(const Cleaner& lines, const std::vector<Opposi
     return sums;
 }
 
-Array meanOfTurn(const Cleaner& lines) {
-    const std::vector<double> angles = lines.angles();
+Array meanOfTurn(const Views& lines) {
+    const std::vector<double> angles = lines.layout().angles;
     const std::vector<Index> order = orderOf(angles, 2 * pi);
     const std::size_t count = order.size();
     OppositeViews::Terms terms;
@@ -83,7 +83,7 @@ public:
     }
 
     /// The nearest minimum of the squared difference, by Newton's method.
-    std::optional<Axis> refine(const Axis& start) const {
+    std::optional<AxisEstimate> refine(const AxisEstimate& start) const {
         Vector2d at(start.center, start.tilt * lever_);
         const double h = blur_ / 4;
         for (int round = 0; round < 20; ++round) {
@@ -104,7 +104,7 @@ public:
             if (step.norm() < 0.01 * blur_) {
                 // A frame that is its own mirror image counts each difference twice.
                 const Matrix2d spread = inverse * here.squares * inverse.transpose() * (frames_.size() == 1 ? 2 : 1);
-                return Axis{at[0], std::sqrt(spread(0, 0)), at[1] / lever_, std::sqrt(spread(1, 1)) / lever_};
+                return AxisEstimate{at[0], std::sqrt(spread(0, 0)), at[1] / lever_, std::sqrt(spread(1, 1)) / lever_};
             }
         }
         return {};
@@ -194,17 +194,17 @@ private:
 
 } // namespace
 
-std::optional<Axis> fitAxisToFrames(const Cleaner& lines, const AxisQuery& query, double center) {
+std::optional<AxisEstimate> fitAxisToFrames(const Views& lines, const AxisQuery& query, double center) {
     const Index rows = lines.shape()[1];
     const Index columns = lines.shape()[2];
-    const OppositeViews views(lines.angles());
-    if (std::min(rows, columns) < 12 || !(query.sourceDetector ? coversFullTurn(lines.angles()) : views.exist()))
+    const OppositeViews views(lines.layout().angles);
+    if (std::min(rows, columns) < 12 || !(query.sourceDetector ? coversFullTurn(lines.layout().angles) : views.exist()))
         return {};
     const Array mean = query.sourceDetector ? meanOfTurn(lines) : Array();
     const Index pairs = std::clamp<Index>((1 << 21) / (rows * columns), 1, 24);
 
-    Axis start{.center = center, .tilt = query.tilt.value_or(0)};
-    std::optional<Axis> best;
+    AxisEstimate start{.center = center, .tilt = query.tilt.value_or(0)};
+    std::optional<AxisEstimate> best;
     double least = INFINITY;
     const double finest = std::max(columns / 1024.0, 1.0);
     const int levels = static_cast<int>(std::log2(std::max(std::min(columns / 32.0, rows / 12.0) / finest, 1.0)));

@@ -14,7 +14,7 @@
 namespace elsa::detail {
 namespace {
 
-using Profile = std::vector<double>;
+using Trace = std::vector<double>;
 
 /// Views and weights that give the projection at `angle`: a straight line through the views within `reach`, or
 /// through the two nearest. Angles are counted along the scan's arc.
@@ -55,7 +55,7 @@ public:
             const Index seam = side / 2;
             parallelFor(rows, [&](Range mine) {
                 for (Index row = mine.begin; row < mine.end; ++row) {
-                    Profile sum(columns_);
+                    Trace sum(columns_);
                     for (const auto& [view, weight] : sides[side])
                         for (Index i = 0; i < columns_; ++i)
                             sum[i] += weight * lines[(view * rows + row) * columns_ + i];
@@ -177,7 +177,7 @@ private:
 
     Index columns_;
     double blur_;
-    std::vector<Profile> profiles_;
+    std::vector<Trace> profiles_;
 };
 
 /// A full turn has many pairs to average noise over, and they may overlap in only a few columns.
@@ -230,10 +230,10 @@ double mirrorMismatch(const DataContainer<float>& lines, const std::vector<doubl
     return Mirrors(lines, OppositeViews(angles), blur).mismatch(std::llround(2 * center));
 }
 
-Profile blurred(const Profile& profile, double blur) {
+Trace blurred(const Trace& profile, double blur) {
     const auto radius = static_cast<Index>(3 * blur);
     const Index size = std::ssize(profile);
-    Profile result(size);
+    Trace result(size);
     for (Index k = -radius; k <= radius; ++k) {
         const double tap = std::exp(-0.5 * k * k / (blur * blur)) / blur;
         for (Index i = 0; i < size; ++i)

@@ -2,21 +2,14 @@
 
 #include "elsa/ml/backend/device/Kernels.h"
 #include "elsa/ml/backend/device/Passes.h"
+#include "elsa/ml/maths/Updates.h"
 
 #include <functional>
 #include <memory>
 
 namespace elsa::ml::detail::device {
 
-/// `result` (rows, columns) is `a` (rows, depth) times `b` (depth, columns). Either may be stored transposed.
-struct Product {
-    Index rows, columns, depth;
-    const float* a;
-    bool transposeA;
-    const float* b;
-    bool transposeB;
-    float* result;
-};
+using Product = MatrixProduct<float>;
 
 /// A library's kernel for one `Pass`. Its arrays come in that pass's order, and must be aligned to 16 bytes.
 struct Engine {

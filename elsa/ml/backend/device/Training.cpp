@@ -3,27 +3,17 @@
 namespace elsa::ml::detail::device {
 namespace {
 
-/// `work` has room for the matrix twice, for two squares of its shorter side, and for one number.
+/// `work` has `NewtonSchulz::room`, and one number more.
 void updateMatrix(Queue& queue, const Matrix& matrix, const Trained& part, float* work) {
     const Index size = matrix.rows * matrix.columns;
-    const bool wide = matrix.rows <= matrix.columns;
-    const Index side = std::min(matrix.rows, matrix.columns);
-    float* x = work;
-    float* next = x + size;
-    float* gram = next + size;
-    float* polynomial = gram + side * side;
-
-    const MuonDirection direction{part, x, polynomial + side * side};
+    const MuonDirection direction{part, work, work + NewtonSchulz::room(matrix.rows, matrix.columns)};
     queue.reduce(direction, 1, size);
     queue.launch(direction, size);
-    for (int round = 0; round < NewtonSchulz::rounds; ++round) {
-        queue.multiply({side, side, size / side, x, !wide, x, wide, gram});
-        queue.multiply({side, side, side, gram, false, gram, false, polynomial});
-        queue.launch(MuonPolynomial{side, gram, polynomial}, side * side);
-        queue.multiply(
-            {matrix.rows, matrix.columns, side, wide ? polynomial : x, false, wide ? x : polynomial, false, next});
-        std::swap(x, next);
-    }
+    const float* x = NewtonSchulz::iterate(
+        matrix.rows, matrix.columns, work, [&](const Product& product) { queue.multiply(product); },
+        [&](Index side, const float* gram, float* square) {
+            queue.launch(MuonPolynomial{side, gram, square}, side * side);
+        });
     queue.launch(MuonUpdate{part, static_cast<float>(NewtonSchulz::gain(matrix.rows, matrix.columns)), x}, size);
 }
 
@@ -68,7 +58,7 @@ void addUpdate(const Steps& steps, const UpdateRule& rule, const UpdateValues& v
                          return UpdateElements{partAt(f, range.begin), rule.kind == UpdateRule::Sgd, gradients.size()};
                      });
     for (const Matrix& matrix : values.matrices) {
-        const Value work = steps.stream.tensor({4 * matrix.rows * matrix.columns + 1});
+        const Value work = steps.stream.tensor({NewtonSchulz::room(matrix.rows, matrix.columns) + 1});
         steps.stream.add(Phase::Update, {"update matrix",
                                          {gradients, prepared},
                                          {values.parameters, values.moments, work},

@@ -21,20 +21,12 @@ public:
     void compileUpdate(Stream& stream, const UpdateRule& rule, const UpdateValues& values) override;
 
 protected:
-    /// `result` (rows, columns) is `a` (rows, depth) times `b` (depth, columns). Either may be stored transposed.
-    struct Product {
-        Index rows, columns, depth;
-        const T* a;
-        bool transposeA;
-        const T* b;
-        bool transposeB;
-        T* result;
-    };
+    using Product = MatrixProduct<T>;
     virtual void multiply(const Product& product) const;
 
 private:
     void compileMatrixUpdate(Stream& stream, const UpdateRule& rule, const UpdateValues& values);
-    void orthogonalize(const Matrix& matrix, T* work) const;
+    const T* orthogonalize(const Matrix& matrix, T* x) const;
 };
 
 } // namespace elsa::ml::detail

@@ -19,34 +19,24 @@ void HostBackend<T>::multiply(const Product& product) const {
         }
 }
 
-/// Leaves the result in `work`, which has room for the matrix twice and for two squares of its shorter side.
+/// Of the matrix at the start of `x`, which has `NewtonSchulz::room`.
 template <class T>
-void HostBackend<T>::orthogonalize(const Matrix& matrix, T* work) const {
+const T* HostBackend<T>::orthogonalize(const Matrix& matrix, T* x) const {
     const Index size = matrix.rows * matrix.columns;
-    const bool wide = matrix.rows <= matrix.columns;
-    const Index side = std::min(matrix.rows, matrix.columns);
-    T* x = work;
-    T* next = x + size;
-    T* gram = next + size;
-    T* polynomial = gram + side * side;
-
     double squares = 0;
 #pragma omp simd reduction(+ : squares)
     for (Index i = 0; i < size; ++i)
         squares += x[i] * x[i];
     std::transform(x, x + size, x, [scale = static_cast<T>(NewtonSchulz::scale(squares))](T v) { return scale * v; });
 
-    for (int round = 0; round < NewtonSchulz::rounds; ++round) {
-        multiply({side, side, size / side, x, !wide, x, wide, gram});
-        multiply({side, side, side, gram, false, gram, false, polynomial});
-        for (Index i = 0; i < side * side; ++i)
-            polynomial[i] = NewtonSchulz::polynomial(false, gram[i], polynomial[i]);
-        for (Index i = 0; i < side; ++i)
-            polynomial[i * side + i] += NewtonSchulz::polynomial<T>(true, 0, 0);
-        multiply({matrix.rows, matrix.columns, side, wide ? polynomial : x, false, wide ? x : polynomial, false, next});
-        std::swap(x, next);
-    }
-    std::copy_n(x, x == work ? 0 : size, work);
+    return NewtonSchulz::iterate(
+        matrix.rows, matrix.columns, x, [this](const Product& product) { multiply(product); },
+        [](Index side, const T* gram, T* square) {
+            for (Index i = 0; i < side * side; ++i)
+                square[i] = NewtonSchulz::polynomial(false, gram[i], square[i]);
+            for (Index i = 0; i < side; ++i)
+                square[i * side + i] += NewtonSchulz::polynomial<T>(true, 0, 0);
+        });
 }
 
 template <class T>
@@ -58,7 +48,7 @@ void HostBackend<T>::compileMatrixUpdate(Stream& stream, const UpdateRule& rule,
     std::vector<Value> work;
     work.reserve(matrices.size());
     for (const Matrix& matrix : matrices)
-        work.push_back(stream.tensor({4 * matrix.rows * matrix.columns}));
+        work.push_back(stream.tensor({NewtonSchulz::room(matrix.rows, matrix.columns)}));
 
     const auto run = [=, this, stateValue = stream.state](const Frame& frame) {
         const StepState* state = frame[stateValue];
@@ -73,10 +63,10 @@ void HostBackend<T>::compileMatrixUpdate(Stream& stream, const UpdateRule& rule,
                 T* direction = frame[work[index]];
                 for (Index i = 0; i < matrix.rows * matrix.columns; ++i)
                     direction[i] = update.muonDirection(gradients[i], velocities[i]);
-                orthogonalize(matrix, direction);
+                const T* result = orthogonalize(matrix, direction);
                 const auto gain = static_cast<T>(NewtonSchulz::gain(matrix.rows, matrix.columns));
                 for (Index i = 0; i < matrix.rows * matrix.columns; ++i)
-                    update.muon(weights[i], gain * direction[i]);
+                    update.muon(weights[i], gain * result[i]);
             }
         });
     };

@@ -62,7 +62,7 @@ void gather(Importer& in) {
     in.give(result);
 }
 
-void slice(Importer& in) {
+void foldSlice(Importer& in) {
     const Shape starts = in.integers("starts", {}, 1);
     const Shape ends = in.integers("ends", {}, 2);
     const Shape steps = in.integers("steps", {1}, 4);
@@ -82,7 +82,7 @@ void slice(Importer& in) {
     in.give(rowsOf(whole, indices));
 }
 
-void concatenate(Importer& in) {
+void foldConcatenate(Importer& in) {
     Constant result{{0}, {}, in.constant(0).integral};
     for (std::size_t index = 0; index < in.node().inputs.size(); ++index) {
         const Constant& part = in.constant(index);
@@ -93,7 +93,7 @@ void concatenate(Importer& in) {
     in.give(result);
 }
 
-void reshape(Importer& in) {
+void foldReshape(Importer& in) {
     Constant result = in.constant(0);
     result.shape = integersOf(in.constant(1));
     Shape known = result.shape;
@@ -148,9 +148,9 @@ void addFoldingOperators(Importer::Operators& operators) {
                       {"Shape", shapeOf},
                       {"ConstantOfShape", filled},
                       {"Gather", gather},
-                      {"Slice", slice},
-                      {"Concat", concatenate},
-                      {"Reshape", reshape},
+                      {"Slice", foldSlice},
+                      {"Concat", foldConcatenate},
+                      {"Reshape", foldReshape},
                       {"Unsqueeze", unsqueeze},
                       {"Squeeze", squeeze},
                       {"Transpose", transpose},

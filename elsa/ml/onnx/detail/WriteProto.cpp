@@ -9,11 +9,9 @@
 namespace elsa::ml::detail::onnx {
 namespace {
 
-using Message = MessageWriter;
-
-Message encode(const std::string& name, const Constant& constant) {
+MessageWriter encode(const std::string& name, const Constant& constant) {
     using enum field::Tensor;
-    Message message;
+    MessageWriter message;
     for (const Index size : constant.shape)
         message.addInteger(Sizes, size);
     message.addInteger(Type, constant.integral ? field::Int64 : field::Float).add(Name, name);
@@ -25,9 +23,9 @@ Message encode(const std::string& name, const Constant& constant) {
     return message;
 }
 
-Message encode(const std::string& name, const Config::Value& value) {
+MessageWriter encode(const std::string& name, const Config::Value& value) {
     using enum field::Attribute;
-    Message message;
+    MessageWriter message;
     message.add(Name, name);
     if (const auto* real = std::get_if<double>(&value))
         return message.addFloat(Float, *real).addInteger(Kind, field::OneFloat);
@@ -40,9 +38,9 @@ Message encode(const std::string& name, const Config::Value& value) {
     return message.addInteger(Kind, field::SeveralInts);
 }
 
-Message encode(const Node& node) {
+MessageWriter encode(const Node& node) {
     using enum field::Node;
-    Message message;
+    MessageWriter message;
     for (const std::string& name : node.inputs)
         message.add(Input, name);
     for (const std::string& name : node.outputs)
@@ -53,22 +51,22 @@ Message encode(const Node& node) {
     return message;
 }
 
-Message encode(const Port& port) {
+MessageWriter encode(const Port& port) {
     using Field = field::Port;
-    Message shape;
+    MessageWriter shape;
     for (std::size_t axis = 0; axis < port.shape.size(); ++axis) {
         const std::string symbol = axis == 0 ? "batch" : format("{}_{}", port.name, axis);
-        shape.add(Field::Axis, port.shape[axis] == any ? Message().add(Field::Symbol, symbol)
-                                                       : Message().addInteger(Field::Size, port.shape[axis]));
+        shape.add(Field::Axis, port.shape[axis] == any ? MessageWriter().add(Field::Symbol, symbol)
+                                                       : MessageWriter().addInteger(Field::Size, port.shape[axis]));
     }
-    const Message tensor = Message().addInteger(Field::Element, field::Float).add(Field::Shape, shape);
-    return Message().add(Field::Name, port.name).add(Field::Type, Message().add(Field::Tensor, tensor));
+    const MessageWriter tensor = MessageWriter().addInteger(Field::Element, field::Float).add(Field::Shape, shape);
+    return MessageWriter().add(Field::Name, port.name).add(Field::Type, MessageWriter().add(Field::Tensor, tensor));
 }
 
 } // namespace
 
 std::string encodeFile(const File& file) {
-    Message graph;
+    MessageWriter graph;
     graph.add(field::Graph::Name, "model");
     for (const Node& node : file.nodes)
         graph.add(field::Graph::Node, encode(node));
@@ -82,11 +80,11 @@ std::string encodeFile(const File& file) {
         fail("the model takes {}, and an ONNX file holds 2 GB", formatBytes(graph.bytes.size()));
 
     using enum field::Model;
-    Message model;
+    MessageWriter model;
     model.addInteger(IrVersion, 10).add(Producer, "elsa").add(ProducerVersion, version()).add(Graph, graph);
-    model.add(OperatorSet, Message().addInteger(field::OperatorSet::Version, file.operatorSet));
+    model.add(OperatorSet, MessageWriter().addInteger(field::OperatorSet::Version, file.operatorSet));
     for (const auto& [key, value] : file.metadata)
-        model.add(Metadata, Message().add(field::Entry::Key, key).add(field::Entry::Value, value));
+        model.add(Metadata, MessageWriter().add(field::Entry::Key, key).add(field::Entry::Value, value));
     return model.bytes;
 }
 

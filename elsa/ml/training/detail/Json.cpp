@@ -1,6 +1,7 @@
 #include "elsa/ml/training/detail/Json.h"
 
 #include "elsa/core/detail/Text.h"
+#include "elsa/ml/training/detail/JsonText.h"
 
 #include <algorithm>
 
@@ -67,6 +68,20 @@ Config configFrom(const Json& json) {
             config.set(key, integersFrom(value));
     }
     return config;
+}
+
+std::string asciiJson(const Config& config) {
+    return toJson(config).dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+std::string toCbor(const Config& config) {
+    std::string bytes;
+    Json::to_cbor(toJson(config), bytes);
+    return bytes;
+}
+
+Config fromCbor(std::string_view bytes) {
+    return configFrom(Json::from_cbor(bytes));
 }
 
 } // namespace elsa::ml::detail

@@ -13,14 +13,14 @@ namespace {
 
 constexpr const char* formatVersion = "1";
 
-Json toJson(const Graph& graph) {
+Json jsonOf(const Graph& graph) {
     Json json{
         {"inputs", Json::array()}, {"layers", Json::array()}, {"nodes", Json::array()}, {"outputs", graph.outputs}};
     for (const Graph::Layer& layer : graph.layers)
         json["layers"].push_back({{"type", layer.spec().type()},
                                   {"name", layer.name},
                                   {"frozen", layer.frozen},
-                                  {"config", detail::toJson(layer.spec().config())}});
+                                  {"config", toJson(layer.spec().config())}});
     for (const Graph::Node& node : graph.nodes) {
         if (node.layer < 0)
             json["inputs"].push_back({{"name", node.name}, {"shape", Shape(node.shape.begin() + 1, node.shape.end())}});
@@ -63,16 +63,16 @@ Graph graphFrom(const Json& json, const LayerRegistry& registry) {
     return {inputs, tensorsAt(json.at("outputs"))};
 }
 
-Json toJson(const Training& training) {
+Json jsonOf(const Training& training) {
     Json json{{"losses", Json::array()},
               {"metrics", Json::array()},
-              {"optimizer", detail::toJson(training.optimizer.config())},
-              {"schedule", detail::toJson(training.optimizer.schedule().config())},
+              {"optimizer", toJson(training.optimizer.config())},
+              {"schedule", toJson(training.optimizer.schedule().config())},
               {"step", training.step},
               {"fit_step", training.fitStep},
               {"fit_seconds", training.fitSeconds}};
     for (const Loss& loss : training.losses)
-        json["losses"].push_back(detail::toJson(loss.config()));
+        json["losses"].push_back(toJson(loss.config()));
     for (const Metric& metric : training.metrics)
         json["metrics"].push_back({{"name", metric.name()}, {"range", metric.range()}});
     return json;
@@ -150,11 +150,11 @@ std::string encodeModel(ModelState<T>& model, bool checkpoint) {
     Metadata metadata{{"format", "elsa"},
                       {"format_version", formatVersion},
                       {"written_by", format("elsa {}", version())},
-                      {"graph", dumpJson(toJson(model.graph()))},
+                      {"graph", dumpJson(jsonOf(model.graph()))},
                       {"seed", std::to_string(model.seed)},
-                      {"notes", dumpJson(detail::toJson(model.notes))}};
+                      {"notes", dumpJson(toJson(model.notes))}};
     if (checkpoint)
-        metadata["training"] = dumpJson(toJson(*model.training));
+        metadata["training"] = dumpJson(jsonOf(*model.training));
     std::map<std::string, DataContainer<T>> tensors;
     for (const auto& [name, storage, slot] :
          storedTensors(model.graph(), checkpoint ? model.network.settings().update.moments() : 0)) {

@@ -1,0 +1,71 @@
+#include "elsa/io/detail/Sinks.h"
+#include "elsa/core/detail/Row.h"
+#include "elsa/core/detail/Text.h"
+#include "elsa/io/detail/FileNames.h"
+#include "elsa/ml/training/detail/JsonText.h"
+
+#include <algorithm>
+
+namespace elsa::detail {
+namespace {
+
+class ContiguousSink : public VolumeSink {
+public:
+    ContiguousSink(const SinkSite& site, const std::function<std::uint64_t(const OpenFile&)>& layOut)
+        : file_(site.location, OpenFile::Mode::Write, site.name), offset_(site.offset ? *site.offset : layOut(file_)) {
+        if (!site.offset)
+            file_.reserve(offset_ + elementCount(site.layout.shape) * site.layout.type().bytes);
+    }
+
+    void write(Index slice, std::string_view bytes) const override {
+        file_.write(offset_ + slice * bytes.size(), bytes);
+    }
+    void sync() const override { file_.sync(); }
+    std::uint64_t offset() const override { return offset_; }
+
+private:
+    OpenFile file_;
+    std::uint64_t offset_;
+};
+
+} // namespace
+
+std::vector<SinkKind>& sinks() {
+    static std::vector<SinkKind> table{
+        ELSA_ROW(SinkKind, tiffSink),
+        ELSA_ROW(SinkKind, hdf5Sink),
+        ELSA_ROW(SinkKind, npySink),
+        ELSA_ROW(SinkKind, sliceFolderSink),
+    };
+    return table;
+}
+
+const SinkKind& sinkFor(const std::filesystem::path& path) {
+    std::string usual;
+    for (const SinkKind& kind : sinks()) {
+        if (std::ranges::count(kind.endings, endingOf(path)) > 0)
+            return kind;
+        usual += kind.endings.empty() ? "" : (usual.empty() ? "" : ", ") + kind.endings[0];
+    }
+    if (std::error_code error; path.empty() || (path.has_filename() && !std::filesystem::is_directory(path, error)))
+        fail<FileError>("{}: the name must end in {}, or in / for a folder of TIFF slices", path.string(),
+                        usual.replace(usual.rfind(','), 1, " or"));
+    return *std::ranges::find_if(sinks(), [](const SinkKind& kind) { return kind.endings.empty(); });
+}
+
+std::string VolumeLayout::description(const Shape& ofFile) const {
+    ml::Config all = notes;
+    all.set("shape", ofFile);
+    if (range) {
+        all.set("offset", range->first);
+        all.set("scale", (range->second - range->first) / 65535);
+    }
+    return ml::detail::asciiJson(all);
+}
+
+std::unique_ptr<VolumeSink> contiguousSink(const SinkSite& site,
+                                           const std::function<std::uint64_t(const OpenFile&)>& layOut) {
+    return std::make_unique<ContiguousSink>(site, layOut);
+}
+
+} // namespace elsa::detail

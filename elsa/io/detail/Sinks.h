@@ -1,0 +1,72 @@
+#pragma once
+
+// The table of the formats of volumes. Each is a file of io/formats/.
+
+#include "elsa/io/detail/Samples.h"
+#include "elsa/ml/graph/Config.h"
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace elsa::detail {
+
+struct VolumeLayout {
+    /// (z, y, x)
+    Shape shape;
+    /// For 16-bit integers: the values that 0 and 65535 stand for. Without it, they are floats.
+    std::optional<std::pair<double, double>> range = {};
+    /// In mm, along z and within a slice.
+    std::optional<std::pair<double, double>> spacing = {};
+    ml::Config notes = {};
+    /// The number in the name of a folder's first file.
+    Index firstSlice = 0;
+
+    SampleType type() const { return range ? SampleType{'u', 2} : SampleType{'f', 4}; }
+    /// The notes as JSON, with the scale of integers, and with the shape of what one file holds.
+    std::string description(const Shape& ofFile) const;
+};
+
+/// Takes the slices of a volume in any order, from any number of threads and processes.
+class VolumeSink {
+public:
+    virtual ~VolumeSink() = default;
+
+    /// One slice, in the layout's type.
+    virtual void write(Index slice, std::string_view bytes) const = 0;
+    /// Returns once all that was written is on the disk.
+    virtual void sync() const {}
+    /// What another sink needs to go on with the same volume, such as where a file's values start.
+    virtual std::uint64_t offset() const { return 0; }
+};
+
+/// What a sink is opened with.
+struct SinkSite {
+    std::filesystem::path location;
+    /// For messages.
+    std::string name;
+    VolumeLayout layout;
+    /// That of an earlier sink, which has laid the volume out.
+    std::optional<std::uint64_t> offset = {};
+};
+
+struct SinkKind {
+    /// In lower case, the usual one first. Without any, it is for a name that ends in a slash or is a folder's.
+    std::vector<std::string> endings;
+    std::unique_ptr<VolumeSink> (*open)(const SinkSite&) = nullptr;
+    /// For a kind that writes a folder: whether this one holds nothing but what it writes, so that it may be replaced.
+    bool (*wroteFolder)(const std::filesystem::path&) = nullptr;
+
+    bool isFolder() const { return wroteFolder != nullptr; }
+};
+
+std::vector<SinkKind>& sinks();
+
+/// By the ending of the name.
+const SinkKind& sinkFor(const std::filesystem::path& path);
+
+/// One file in which the slices follow each other. `layOut` writes all else, and returns where they start.
+std::unique_ptr<VolumeSink> contiguousSink(const SinkSite& site,
+                                           const std::function<std::uint64_t(const OpenFile&)>& layOut);
+
+} // namespace elsa::detail

@@ -1,0 +1,57 @@
+#include "elsa/methods/detail/SlabSource.h"
+
+#include "elsa/core/detail/Text.h"
+
+namespace elsa::detail {
+namespace {
+
+Geometry geometryOf(const Layout& layout) {
+    const Index rows = layout.shape[1];
+    const Index columns = layout.shape[2];
+    if (!layout.sourceOrigin)
+        return ParallelBeam(layout.angles, columns, {layout.pitch, layout.center});
+    if (rows == 1)
+        return FanBeam(layout.angles, columns,
+                       {layout.pitch, layout.center, *layout.sourceOrigin, *layout.sourceDetector});
+    return ConeBeam(
+        layout.angles, rows, columns,
+        {layout.pitch, layout.center, layout.centerRow, layout.tilt, *layout.sourceOrigin, *layout.sourceDetector});
+}
+
+} // namespace
+
+SlabSource::SlabSource(Views cleaned, const GeometryOptions& options, std::optional<Range> sliceRange)
+    : views(std::move(cleaned)), geometry(geometryOf(layout())), slices(sliceRange.value_or(Range{0, toEnd})) {
+    const Layout& from = layout();
+    const Index size = options.size.value_or(from.joinedField.value_or(from.shape[2]));
+    volume = {from.shape[1], size, size};
+    voxelSize =
+        options.voxelSize.value_or(from.pitch / (from.sourceOrigin ? *from.sourceDetector / *from.sourceOrigin : 1));
+    slices.end = slices.end == toEnd ? volume[0] : slices.end;
+    if (slices.begin < 0 || slices.begin >= slices.end || slices.end > volume[0])
+        fail("{}: --slice-range {}:{} must choose some of its {} slices", from.name, slices.begin, slices.end,
+             volume[0]);
+}
+
+double SlabSource::sliceSpacing() const {
+    return slab({0, 1}).projector.domain().spacing()[0];
+}
+
+Range SlabSource::withHalo(Range some, Index halo) const {
+    return {std::max<Index>(some.begin - halo, 0), std::min(some.end + halo, volume[0])};
+}
+
+Slab SlabSource::slab(Range some, const std::string& device) const {
+    return slabOf(geometry, volume, some, {voxelSize, device});
+}
+
+Views::Raw SlabSource::fetch(Range some, Index halo) const {
+    return views.fetch(views.allViews(slab(withHalo(some, halo)).rows));
+}
+
+SlabInput SlabSource::input(Range some, Index halo, Views::Raw raw, const std::string& device, Tally& tally) const {
+    const Range computed = withHalo(some, halo);
+    return {some, computed, slab(computed, device).projector, Views::clean(std::move(raw), tally)};
+}
+
+} // namespace elsa::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "elsa/preprocess/detail/Views.h"
+#include "elsa/projectors/detail/Slabs.h"
+
+namespace elsa::detail {
+
+/// All that a method gets for some slices. They are counted in the whole volume.
+struct SlabInput {
+    Range slices;
+    /// Those of the projector: `slices` with their halo.
+    Range computed;
+    Projector projector;
+    DataContainer<float> lines;
+};
+
+/// The volume that cleaned views give: its grid, and for any slices a projector and the line integrals that fit it.
+struct SlabSource {
+    /// Refuses a slice range outside the volume.
+    SlabSource(Views cleaned, const GeometryOptions& options, std::optional<Range> sliceRange);
+
+    const Layout& layout() const { return views.layout(); }
+    /// Of the output.
+    Shape shape() const { return {slices.size(), volume[1], volume[2]}; }
+    std::string units() const { return layout().inMillimetres ? "1/mm" : "1/pixel"; }
+    double sliceSpacing() const;
+
+    Range withHalo(Range some, Index halo) const;
+    Slab slab(Range some, const std::string& device = "cpu") const;
+    /// What the files hold for these slices and their halo, and the input that this gives.
+    Views::Raw fetch(Range some, Index halo) const;
+    SlabInput input(Range some, Index halo, Views::Raw raw, const std::string& device, Tally& tally) const;
+
+    Views views;
+    Geometry geometry;
+    /// (z, y, x) of the whole, and the slices that become the output.
+    Shape volume;
+    Range slices;
+    /// In mm or in unbinned pixels.
+    double voxelSize;
+};
+
+} // namespace elsa::detail

@@ -1,0 +1,52 @@
+// A solver whose prior is a denoiser.
+
+#include "elsa/learned/Layers.h"
+#include "elsa/learned/detail/DenoiserNotes.h"
+#include "elsa/learned/detail/SliceDenoiser.h"
+#include "elsa/methods/detail/Iterative.h"
+#include "elsa/ml/onnx/Onnx.h"
+
+namespace elsa::detail {
+namespace {
+
+ml::Model<float> openPrior(const ReconstructOptions& options, const std::string& device) {
+    requireWithin("--weight", options.weight.value_or(1), 1e-9, 1e9);
+    if (options.model.empty())
+        fail("--method pnp needs --model, with a denoiser such as elsa denoise --save-model writes");
+    ml::Model<float> model = ml::openModel(options.model, {device, ml::tomographyLayers()});
+    if (projectorOf(model))
+        fail<FileError>("{}: holds a geometry, so it is no denoiser; use --method learned", options.model.string());
+    return model;
+}
+
+class PlugAndPlay : public Iterative {
+public:
+    PlugAndPlay(const Request& request, const Staff& staff)
+        : Iterative(request.reconstruct, {.sinograms = 4, .slices = 12, .whole = true}),
+          model_(openPrior(options(), staff.devices[0])), notes_(readDenoiserNotes(model_.notes(), options().model)) {}
+
+    Prepared prepare(const SlabSource& source, const Findings& /*findings*/, Workshop& /*workshop*/) override {
+        const Normalization normalization =
+            notes_ ? notes_->normalizationFor(source.units(), source.voxelSize, options().model) : Normalization();
+        Prepared prepared = solvingBy(
+            [=, this](const Projector& projector, const DataContainer<float>& lines, SolverOptions<float> solving) {
+                solving.start = fbp(projector, lines, {options().filter});
+                return plugAndPlay(projector, lines, denoiserOf(model_, normalization), options().weight, solving);
+            },
+            options().weight);
+        prepared.notes.set("filter", toString(options().filter));
+        return prepared;
+    }
+
+private:
+    ml::Model<float> model_;
+    std::optional<DenoiserNotes> notes_;
+};
+
+} // namespace
+
+MethodKind plugAndPlayMethod() {
+    return {"pnp", {"iterations", "bounds", "weight", "model", "filter"}, opened<PlugAndPlay>};
+}
+
+} // namespace elsa::detail

@@ -1,0 +1,109 @@
+#include "elsa/pipeline/detail/Outputs.h"
+
+#include "elsa/core/detail/Files.h"
+#include "elsa/core/detail/Memory.h"
+#include "elsa/core/detail/Text.h"
+#include "elsa/io/detail/FileNames.h"
+#include "elsa/pipeline/detail/Journal.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace elsa::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> inputsOf(const Scan& scan, const Request& request) {
+    std::vector<fs::path> files = scan.parts().files;
+    files.push_back(scan.path());
+    // A config may be saved over the one that it came from.
+    if (!sameFile(request.config, request.output.saveConfig))
+        files.push_back(request.config);
+    return files;
+}
+
+} // namespace
+
+Outputs::Outputs(const Request& request, const Scan& scan)
+    : options_(request.output), inputs_(inputsOf(scan, request)), replacesExtras_(options_.overwrite) {
+    if (!request.toFile()) {
+        if (request.wantsPictures() || options_.resume || options_.type != OutputType::Float32 || options_.range)
+            fail("preview, report, resume, dtype and range need an output too; write_picture shows a volume in memory");
+    } else {
+        if (options_.range && options_.type != OutputType::Uint16)
+            fail("--range is the scale of 16-bit values, so it needs --dtype uint16");
+        if (const auto range = options_.range;
+            range && (range->first >= range->second || !std::isfinite(range->second - range->first)))
+            fail("--range {}:{} must rise from one finite value to another", range->first, range->second);
+        kind_ = &sinkFor(options_.path);
+        std::error_code error;
+        target_ = fs::weakly_canonical(fs::absolute(options_.path, error), error);
+        target_ = target_.has_filename() ? target_ : target_.parent_path();
+        kind_->isFolder() ? requireFolderFree() : requireFree(options_.path, "--output", nullptr);
+        // The job that is resumed may have written these already.
+        replacesExtras_ |= options_.resume && fs::exists(Journal::folderFor(target_), error);
+    }
+    requireFree(options_.preview, "--preview", ".png");
+    requireFree(options_.report, "--report", ".htm");
+    requireFree(request.denoise.saveModel, "--save-model", "");
+    requireFree(options_.saveConfig, "--save-config", "");
+    if (!request.model().empty())
+        for (const fs::path& path : taken_)
+            if (sameFile(request.model(), path) && !sameFile(path, request.denoise.saveModel))
+                fail<FileError>("{}: is the model itself; choose another name", request.model().string());
+}
+
+void Outputs::requireFree(const fs::path& path, const char* flag, const char* ending) {
+    if (path.empty())
+        return;
+    if (ending != nullptr && !endingOf(path).starts_with(ending))
+        fail<FileError>("{}: the name of {} must end in {}{}", path.string(), flag, ending,
+                        ending[1] == 'h' ? "l" : "");
+    std::error_code error;
+    if (fs::exists(path, error) &&
+        std::ranges::any_of(inputs_, [&](const fs::path& input) { return fs::equivalent(path, input, error); }))
+        fail<FileError>("{}: is the scan itself, or another input; choose another name", path.string());
+    if (std::ranges::any_of(taken_, [&](const fs::path& other) { return sameFile(path, other); }))
+        fail<FileError>("{}: is named for two outputs; choose another name", path.string());
+    if (toFile() && kind_->isFolder() && sameFile(fs::absolute(path, error).parent_path(), target_))
+        fail<FileError>("{}: lies in the folder of slices, which appears only at the end; put it beside that",
+                        path.string());
+    const AtomicFile probe(path, ending != nullptr ? replacesExtras_ : options_.overwrite);
+    taken_.push_back(path);
+}
+
+void Outputs::requireFolderFree() const {
+    std::error_code error;
+    if (!fs::is_directory(target_.parent_path(), error))
+        fail<FileError>("{}: cannot be written: the folder {} does not exist", name(), target_.parent_path().string());
+    if (!fs::exists(target_, error) || (fs::is_directory(target_, error) && fs::is_empty(target_, error)))
+        return;
+    if (!options_.overwrite)
+        fail<FileError>("{}: exists already; choose another name, or replace it with --overwrite", name());
+    if (!kind_->wroteFolder(target_) || std::ranges::any_of(inputs_, [&](const fs::path& input) {
+            return sameFile(fs::absolute(input, error).parent_path(), target_);
+        }))
+        fail<FileError>(
+            "{}: holds more than the slices of an earlier result, so it is not replaced; choose another name", name());
+}
+
+double Outputs::requireRoom(const Shape& shape) const {
+    const double voxels = static_cast<double>(shape[0]) * shape[1] * shape[2];
+    if (!toFile()) {
+        requireMemory(4 * voxels, format("a volume of {}", toString(shape)),
+                      "write it to a file, or choose a slice range");
+        return 0;
+    }
+    double bytes = voxels * (needsSecondPass() ? 6 : options_.range ? 2 : 4) + 4096.0 * shape[0];
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(Journal::folderFor(target_), error))
+        bytes -= entry.is_regular_file(error) ? entry.file_size(error) : 0;
+    if (const double room = diskRoom(target_.parent_path()); bytes > room)
+        fail<FileError>("{}: cannot be written: it needs {}, and the disk has {} of space left{}", name(),
+                        formatBytes(bytes), formatBytes(room),
+                        needsSecondPass() ? "; with --range it needs a third of that" : "");
+    return std::max(bytes, 0.0);
+}
+
+} // namespace elsa::detail

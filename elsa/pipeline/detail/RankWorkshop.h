@@ -1,0 +1,46 @@
+#pragma once
+
+#include "elsa/pipeline/detail/Ledger.h"
+#include "elsa/pipeline/detail/Plan.h"
+
+namespace elsa::detail {
+
+/// A method's workshop on one rank. It refers to all that it is given.
+class RankWorkshop : public Workshop {
+public:
+    /// `overwrite`: whether `write` may replace a file.
+    RankWorkshop(const SlabSource& source, const Costs& costs, const SlabPlan& plan, const Workforce& workforce,
+                 const Ledger& ledger, bool overwrite)
+        : source_(source), costs_(costs), plan_(plan), workforce_(workforce), ledger_(ledger), overwrite_(overwrite) {}
+
+    Pool pool() const override;
+    Range ownSlices() const override;
+    Index slicesWithin(double bytes) const override;
+    SlabInput read(Range slices) override;
+
+    Findings settle(const std::string& name, const std::function<Findings()>& find) override {
+        return ledger_.settle(name, find);
+    }
+    Findings settleTogether(const std::string& name, const std::function<Findings()>& find) override {
+        return ledger_.settle(name, find, true);
+    }
+    void keep(const std::string& name, const std::function<Findings()>& state) override { ledger_.keep(name, state); }
+    std::optional<Findings> kept(const std::string& name) override { return ledger_.kept(name); }
+
+    void fit(ml::Model<float>& model, const ml::BatchSource<float>& batches, ml::FitOptions<float> options) override;
+    void write(const std::filesystem::path& path, const std::string& bytes) override;
+
+    /// The repairs in all that has been read.
+    const Tally& tally() const { return tally_; }
+
+private:
+    const SlabSource& source_;
+    const Costs& costs_;
+    const SlabPlan& plan_;
+    const Workforce& workforce_;
+    const Ledger& ledger_;
+    bool overwrite_;
+    Tally tally_;
+};
+
+} // namespace elsa::detail

@@ -1,0 +1,228 @@
+// The way from a scan to a volume. `runOnRank` at the end reads from top to bottom.
+
+#include "elsa/pipeline/detail/Run.h"
+
+#include "elsa/core/Threads.h"
+#include "elsa/core/Version.h"
+#include "elsa/core/detail/AvailableMemory.h"
+#include "elsa/core/detail/Files.h"
+#include "elsa/core/detail/Memory.h"
+#include "elsa/geometry/detail/Angles.h"
+#include "elsa/io/Picture.h"
+#include "elsa/methods/Method.h"
+#include "elsa/pipeline/detail/Identity.h"
+#include "elsa/pipeline/detail/RankWorkshop.h"
+#include "elsa/pipeline/detail/Runner.h"
+#include "elsa/report/detail/ReportPage.h"
+
+#include <chrono>
+#include <numeric>
+
+namespace elsa::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Refuses a job that does not fit --memory or this machine.
+SlabPlan planHere(const Costs& costs, const SlabSource& source, const Request& request, const Workforce& workforce) {
+    const double returned = request.toFile() ? 0 : 4.0 * elementCount(source.shape());
+    const SlabPlan plan = planSlabs(costs, request.memory(), availableMemory() / workforce.ranksOnHost() - returned);
+    requireMemory(costs.least() * (costs.demand.whole ? 1 : workforce.ranksOnHost()), costs.job, costs.remedy());
+    return plan;
+}
+
+/// Null for a volume in memory. The other ranks join the journal once the leader has opened it.
+std::unique_ptr<Journal> openJournal(const Scan& scan, const Request& request, const Outputs& outputs,
+                                     const Workforce& workforce) {
+    std::unique_ptr<Journal> journal;
+    if (outputs.toFile())
+        workforce.leaderFirst([&] {
+            journal = workforce.leads() ? std::make_unique<Journal>(outputs.target(), outputs.name(),
+                                                                    identityOf(scan, request), request.output.resume)
+                                        : std::make_unique<Journal>(outputs.target(), outputs.name());
+        });
+    return journal;
+}
+
+/// The options with all that has been found filled in.
+Arguments resolvedArguments(Request request, const GeometryOptions& geometry, const SlabSource& source,
+                            const Findings& findings) {
+    request.geometry() = geometry;
+    request.geometry().size = source.volume[1];
+    return argumentsOf(request, findings);
+}
+
+/// All but what only the end of the job tells.
+Report reportOf(const SlabSource& source, const GeometryOptions& given, const Findings& findings,
+                const Workforce& workforce) {
+    return {.shape = source.shape(),
+            .center = given.center ? *given.center : findings.number("center"),
+            .units = source.units(),
+            .voxelSize = source.voxelSize,
+            .device = findings.contains("device") ? findings.text("device") : workforce.projectorDevices(),
+            .steps = static_cast<Index>(numberIn(findings, "trained steps").value_or(0)),
+            .input = parseInputKind(findings.text("input")),
+            .tilt = given.tilt ? *given.tilt : findings.number("tilt") * pi / 180,
+            .estimatedGain = numberIn(findings, "estimated gain"),
+            .ranks = workforce.ranks().size()};
+}
+
+/// `notes` are the method's.
+VolumeLayout layoutOf(const SlabSource& source, const Report& report, const Request& request, const Arguments& resolved,
+                      const ml::Config& notes) {
+    VolumeLayout layout{.shape = report.shape,
+                        .notes = {{"method", toString(request.reconstruct.method)},
+                                  {"software", format("elsa {}", version())},
+                                  {"center", report.center},
+                                  {"units", report.units},
+                                  {"voxel_size", report.voxelSize},
+                                  {"first_slice", source.slices.begin}},
+                        .firstSlice = source.slices.begin};
+    layout.notes += notes;
+    for (const auto& [name, texts] : resolved)
+        layout.notes.set("options." + name,
+                         texts.size() == 1 ? texts[0] : format("{} and {} more", texts[0], texts.size() - 1));
+    if (source.layout().inMillimetres)
+        layout.spacing = {source.sliceSpacing(), source.voxelSize};
+    return layout;
+}
+
+/// All ranks: this one's slabs, counted in the whole volume. It fills in the report's counts.
+std::vector<Range> slabsLeft(const Destination& destination, const SlabSource& source, const Costs& costs,
+                             const SlabPlan& plan, const Workforce& workforce, Report& report) {
+    std::vector<Range> gaps = workforce.fromLeader(destination.missing());
+    report.resumedSlices = costs.slices;
+    for (Range& gap : gaps) {
+        report.resumedSlices -= gap.size();
+        gap = {source.slices.begin + gap.begin, source.slices.begin + gap.end};
+    }
+    if (costs.demand.whole && workforce.allWorkers() > 1)
+        warn("{}: this method needs all slices at once, so one device does all the work", source.layout().name);
+    if (report.resumedSlices > 0)
+        info("resuming with {} of {} slices done", report.resumedSlices, costs.slices);
+    std::vector<Range> slabs =
+        shareSlabs(gaps, costs, plan.thickness, workforce.ranks().rank(), workforce.ranks().size());
+    const std::vector<Index> counts = workforce.joined<Index>({std::ssize(slabs)});
+    report.slabs = std::reduce(counts.begin(), counts.end());
+    return slabs;
+}
+
+/// A volume that was all made up is not worth resuming.
+void judgeRepairs(const Tally& tally, const std::string& name, const Journal* journal) {
+    try {
+        tally.requireSignal(name);
+    } catch (const InputError&) {
+        if (journal != nullptr)
+            journal->discard();
+        throw;
+    }
+    tally.report(name);
+}
+
+/// All ranks.
+void completeReport(Report& report, const Scan& scan, const Destination::Summary& summary, Workforce& workforce,
+                    Clock::time_point start) {
+    const auto range = workforce.fromLeader(summary.range ? std::vector{summary.range->first, summary.range->second}
+                                                          : std::vector<double>());
+    if (!range.empty())
+        report.range = {range[0], range[1]};
+    const Workforce::Messages logged = workforce.messages();
+    report.warnings = scan.parts().warnings;
+    report.assumptions = scan.parts().assumptions;
+    std::ranges::copy(logged.warnings, back_inserter(report.warnings));
+    std::ranges::copy(logged.assumptions, back_inserter(report.assumptions));
+    report.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+void writeExtras(const Outputs& outputs, const PageContent& content) {
+    const OutputOptions& output = outputs.options();
+    if (!output.preview.empty())
+        writePicture(output.preview,
+                     content.before[0].empty() ? std::vector{content.after[0]}
+                                               : std::vector{content.before[0], content.after[0]},
+                     outputs.replacesExtras());
+    if (!output.report.empty())
+        writeWhole(output.report, reportPage(content), outputs.replacesExtras());
+    if (!output.saveConfig.empty())
+        writeWhole(output.saveConfig, configText(content.resolved), outputs.replacesExtras());
+}
+
+DataContainer<float> runOnRank(const Scan& scan, const Request& request, Report& report) {
+    // Open. All that needs no reading is checked, and a job that cannot fit is refused at once.
+    const auto start = Clock::now();
+    const ThreadLimit threads(request.threads());
+    Workforce workforce(request.communicator(), request.device());
+    const auto method = openMethod(request, {workforce.deviceNames(), workforce.allWorkers(), workforce.devices()});
+    ChainOptions cleaning{request.scan(), completed(scan, request.geometry()), ChainOptions::Solver,
+                          !request.output.report.empty()};
+    method->adjust(cleaning);
+    const SlabSource outline(outlineOf(scan, cleaning), cleaning.geometry, cleaning.scan.sliceRange);
+    const Outputs outputs(request, scan);
+    requireSameOnAllRanks(scan, request);
+    const double surveying = surveyBytes(outline.views, cleaning);
+    const double onDisk = outputs.requireRoom(outline.shape());
+    planHere(costsOf(outline, method->demand(outline), workforce.workers(), surveying), outline, request, workforce);
+    const auto journal = openJournal(scan, request, outputs, workforce);
+    const Ledger ledger(workforce, journal.get());
+
+    // Survey. The axis decides the field, and with it all sizes.
+    Chain chain = survey(scan, cleaning, {outputs.target().parent_path(), onDisk},
+                         [&](const std::string& name, const auto& find) { return ledger.settle(name, find); });
+    const SlabSource source(chain.views, cleaning.geometry, cleaning.scan.sliceRange);
+
+    // Plan.
+    outputs.requireRoom(source.shape());
+    const Costs costs = costsOf(source, method->demand(source), workforce.workers(), surveying);
+    const SlabPlan plan = planHere(costs, source, request, workforce);
+    debug("slabs of {} slices take about {} of the {} allowed", plan.thickness,
+          formatBytes(costs.bytes(plan.thickness, plan.overlapped)), formatBytes(plan.budget));
+
+    // Prepare.
+    RankWorkshop workshop(source, costs, plan, workforce, ledger, outputs.replacesExtras());
+    Prepared prepared = method->prepare(source, chain.findings, workshop);
+    const Findings& findings = chain.findings += prepared.findings;
+    const Arguments resolved = resolvedArguments(request, cleaning.geometry, source, findings);
+    report = reportOf(source, cleaning.geometry, findings, workforce);
+
+    // Run.
+    const auto destination =
+        journal ? inFile(layoutOf(source, report, request, resolved, prepared.notes), request.wantsPictures(), outputs,
+                         *journal, workforce)
+                : inMemory({source.shape(), {source.sliceSpacing(), source.voxelSize, source.voxelSize}}, workforce);
+    const std::vector<Range> slabs = slabsLeft(*destination, source, costs, plan, workforce, report);
+    const Runner runner{source,
+                        costs.demand.halo,
+                        plan.overlapped,
+                        workforce,
+                        *destination,
+                        request.task == Task::Denoise ? "denoising" : "reconstructing",
+                        costs.slices - report.resumedSlices};
+    runner.run(slabs, prepared, workshop.tally());
+
+    // Commit. The volume gets its name last.
+    const Destination::Summary summary = destination->finish();
+    if (workforce.leads())
+        judgeRepairs(summary.tally, scan.name(), journal.get());
+    completeReport(report, scan, summary, workforce, start);
+    if (workforce.leads())
+        writeExtras(outputs, {scan, request.output.path, source.slices.begin, resolved, report, findings,
+                              summary.before, summary.after});
+    DataContainer<float> volume = destination->commit();
+    if (journal && workforce.leads())
+        info("wrote {}: {} in {}, after {}", outputs.name(), toString(report.shape), report.units,
+             formatDuration(report.seconds));
+    return volume;
+}
+
+} // namespace
+
+DataContainer<float> run(const Scan& scan, const Request& request, Report* report) {
+    DataContainer<float> volume;
+    Report own;
+    request.communicator().together([&] { volume = runOnRank(scan, request, own); });
+    if (report != nullptr)
+        *report = std::move(own);
+    return volume;
+}
+
+} // namespace elsa::detail

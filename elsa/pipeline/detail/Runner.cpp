@@ -1,0 +1,101 @@
+#include "elsa/pipeline/detail/Runner.h"
+
+#include "elsa/core/Interrupt.h"
+#include "elsa/core/Threads.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+namespace elsa::detail {
+namespace {
+
+/// The allocator would keep what earlier steps have freed, beyond the budget.
+void releaseFreedMemory() {
+    // Where another allocator has replaced glibc's, the first call sets that up, which two threads must not do at once.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    malloc_trim(0);
+}
+
+/// On one thread of its own. An interrupt that it notices is passed on to the caller's thread.
+template <class F>
+auto inBackground(F work) {
+    return std::async(std::launch::async, [work = std::move(work)]() mutable {
+        const ThreadLimit one(1);
+        try {
+            return work();
+        } catch (const Interrupted&) {
+            requestInterrupt();
+            throw;
+        }
+    });
+}
+
+template <class T>
+T await(std::future<T>& future) {
+    future.wait();
+    throwIfInterrupted();
+    return future.get();
+}
+
+/// Gives the next slab that is left.
+using Take = std::function<std::optional<Range>()>;
+
+void deliver(const Runner& runner, Range slices, const SlabResult& result, const Tally& tally) {
+    if (!allFinite(result.volume))
+        fail<NumericError>("{}: the result is not finite, so nothing is written; check the scale of its values",
+                           runner.source.layout().name);
+    runner.destination.deliver(slices.begin - runner.source.slices.begin, result, tally);
+}
+
+void makeSlabs(const Runner& runner, const Take& take, const Prepared& method, const Worker& worker) {
+    const SlabSource& source = runner.source;
+    const std::string& device = runner.workforce.projectorDevice(worker.index);
+    std::future<Views::Raw> reading;
+    std::future<void> writing;
+    for (std::optional<Range> slices = take(), next; slices; slices = next ? next : take()) {
+        releaseFreedMemory();
+        Views::Raw raw = reading.valid() ? await(reading) : source.fetch(*slices, runner.halo);
+        next = runner.overlapped ? take() : std::nullopt;
+        if (next)
+            reading = inBackground([&, ahead = *next] { return source.fetch(ahead, runner.halo); });
+        Tally tally;
+        SlabResult result = method.make(source.input(*slices, runner.halo, std::move(raw), device, tally), worker);
+        if (writing.valid())
+            await(writing);
+        if (next)
+            writing = inBackground([&runner, made = *slices, held = std::move(result), tally]() mutable {
+                deliver(runner, made, std::exchange(held, {}), tally);
+            });
+        else
+            deliver(runner, *slices, result, tally);
+    }
+}
+
+} // namespace
+
+void Runner::run(const std::vector<Range>& slabs, Prepared& method, const Tally& held) const {
+    // What it holds has no room beside a slab that is read.
+    if (!std::ranges::all_of(
+            slabs, [&](Range slab) { return slab.begin >= method.held.begin && slab.end <= method.held.end; }))
+        method.recall = {};
+    std::atomic<std::size_t> taken = 0;
+    const Take take = [&] {
+        const std::size_t index = taken++;
+        return index < slabs.size() ? std::optional(slabs[index]) : std::nullopt;
+    };
+    workforce.run(label, total, std::min<Index>(workforce.workers(), std::ssize(slabs)),
+                  [&](int index, const Workforce::Tick& tick) {
+                      const Worker worker{index, tick};
+                      if (!method.recall)
+                          return makeSlabs(*this, take, method, worker);
+                      while (const auto slices = take())
+                          deliver(*this, *slices, method.recall(*slices, worker), held);
+                  });
+    method.recall = {};
+}
+
+} // namespace elsa::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "elsa/pipeline/detail/Destination.h"
+#include "elsa/pipeline/detail/Plan.h"
+
+namespace elsa::detail {
+
+/// Takes slabs from their source through a method to their destination. Each goes to whichever worker of this rank is
+/// free. A single worker meanwhile reads the next and writes the last, if the plan allows.
+struct Runner {
+    const SlabSource& source;
+    Index halo;
+    bool overlapped;
+    Workforce& workforce;
+    Destination& destination;
+    /// Of the progress bar, which counts the slices of all ranks.
+    const char* label;
+    Index total;
+
+    /// All ranks. `held` are the repairs behind the slices that the method holds.
+    void run(const std::vector<Range>& slabs, Prepared& method, const Tally& held) const;
+};
+
+} // namespace elsa::detail

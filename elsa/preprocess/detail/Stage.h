@@ -1,0 +1,75 @@
+#pragma once
+
+#include "elsa/geometry/Scan.h"
+#include "elsa/preprocess/detail/Tally.h"
+#include "elsa/settings/Options.h"
+
+namespace elsa::detail {
+
+/// What the views are at one point of the chain. Rows and columns are those of that point.
+struct Layout {
+    /// The scan's, for messages.
+    std::string name;
+    /// (view, row, column)
+    Shape shape;
+    std::vector<double> angles;
+    InputKind kind = InputKind::Counts;
+    /// What turns counts into transmission. Without flats, the beam is `white`.
+    Frames flats = {}, darks = {};
+    std::optional<double> white = {};
+
+    /// In mm if `inMillimetres`, else in unbinned pixels.
+    double pitch = 1;
+    bool inMillimetres = false;
+    /// In mm, for a fan or a cone.
+    std::optional<double> sourceOrigin = {}, sourceDetector = {};
+    /// The axis passes through this point, at this angle to the columns.
+    double center = 0, centerRow = 0, tilt = 0;
+    /// The columns across what the scan has seen, if each half of the turn has seen another part of it.
+    std::optional<Index> joinedField = {};
+};
+
+/// Some views, and every `step`-th of some rows. It has all columns.
+struct Region {
+    Range views, rows;
+    Index step = 1;
+
+    Index rowCount() const { return (rows.size() + step - 1) / step; }
+    /// With so many more rows to each side, as far as a detector of this height has them.
+    Region withHalo(Index halo, Index height) const {
+        return {views, {std::max<Index>(rows.begin - halo, 0), std::min(rows.end + halo, height)}};
+    }
+    bool operator==(const Region&) const = default;
+};
+
+/// The values (view, row, column) of a region.
+struct Block {
+    Region region;
+    DataContainer<float> values;
+};
+
+/// A correction as it has been settled for one scan. It never changes, so any number of threads may use it. The
+/// values that it gives do not depend on which others are asked for.
+class Stage {
+public:
+    /// Gets the block that `needs` asks for, and may work in place. What it gives may reach beyond the wanted region,
+    /// and is cropped.
+    using Kernel = std::function<Block(Block, Tally&)>;
+
+    virtual ~Stage() = default;
+
+    virtual Layout layout(Layout in) const { return in; }
+    /// What it must be given for a region: a halo of rows, or more views. With a halo, the step is always 1.
+    virtual Region needs(const Region& out) const { return out; }
+    /// If so, it is given one whole frame at a time instead, and the chain keeps its results.
+    virtual bool needsWholeFrames() const { return false; }
+    /// What it holds for a region, beside the blocks that go in and out.
+    virtual double bytes(const Region& /*out*/) const { return 0; }
+    /// Reads whatever else it needs for the region's rows, such as flats. The kernel also serves other views of these
+    /// rows, on one thread at a time. A stage that changes only the layout has none.
+    virtual Kernel kernel(const Region& /*out*/) const { return {}; }
+};
+
+using StagePointer = std::shared_ptr<const Stage>;
+
+} // namespace elsa::detail

@@ -1,0 +1,68 @@
+// Averages squares of pixels. Rows and columns that are left over at the end are dropped.
+
+#include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Parallel.h"
+#include "elsa/preprocess/detail/Corrections.h"
+
+#include <numeric>
+
+namespace elsa::detail {
+namespace {
+
+class Binning : public Stage {
+public:
+    Binning(const Layout& in, Index bin) : across_(bin), down_(std::min(bin, in.shape[1])) {}
+
+    Layout layout(Layout in) const override {
+        in.shape = {in.shape[0], in.shape[1] / down_, in.shape[2] / across_};
+        in.pitch *= across_;
+        in.centerRow = (in.centerRow - (down_ - 1) / 2.0) / down_;
+        return in;
+    }
+
+    Region needs(const Region& out) const override {
+        return {out.views, {out.rows.begin * down_, out.rows.end * down_}};
+    }
+
+    Kernel kernel(const Region& out) const override {
+        return [this, rows = out.rows](const Block& in, Tally&) {
+            const Index columns = in.values.shape(2) / across_;
+            const float share = 1.0F / static_cast<float>(across_ * down_);
+            DataContainer<float> means({in.values.shape(0), rows.size(), columns});
+            parallelFor(means.shape(0), [&](Range views) {
+                for (Index view = views.begin; view < views.end; ++view) {
+                    throwIfInterrupted();
+                    for (Index y = 0; y < in.values.shape(1); ++y) {
+                        const float* from = &in.values(view, y, 0);
+                        float* to = &means(view, y / down_, 0);
+                        for (Index x = 0; x < columns; ++x)
+                            to[x] += share * std::accumulate(from + x * across_, from + (x + 1) * across_, 0.0F);
+                    }
+                }
+            });
+            return Block{{in.region.views, rows}, std::move(means)};
+        };
+    }
+
+private:
+    Index across_, down_;
+};
+
+void addBinningSettings(Settings& settings) {
+    settings.under("Geometry");
+    settings.whole("bin", ELSA_FIELD(geometry().bin), "Average N x N detector pixels [1]");
+}
+
+StagePointer makeBinning(const Upstream& upstream) {
+    const Index bin = upstream.options.geometry.bin;
+    requireWithin("--bin", bin, 1, upstream.views.shape()[2]);
+    return bin > 1 ? std::make_shared<Binning>(upstream.layout(), bin) : nullptr;
+}
+
+} // namespace
+
+Correction binningCorrection() {
+    return {.name = "binning", .settings = addBinningSettings, .make = makeBinning};
+}
+
+} // namespace elsa::detail

@@ -1,0 +1,264 @@
+// From the detector's values to transmission, with bad pixels repaired. Attenuation only has its bad pixels repaired.
+// The result is finite, and positive unless it is attenuation.
+
+#include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Parallel.h"
+#include "elsa/preprocess/detail/Corrections.h"
+#include "elsa/preprocess/detail/Statistics.h"
+
+#include <array>
+#include <limits>
+#include <mutex>
+#include <span>
+#include <utility>
+
+namespace elsa::detail {
+namespace {
+
+using Array = DataContainer<float>;
+
+constexpr Index probeCount = 16;
+
+/// The mean of each pixel's finite values; NaN if it has none. With `zingers`, a value far above the others is left
+/// out.
+std::vector<float> meanFrame(const Frames& frames, Range rows, Index step, Index pixels, double otherwise,
+                             bool zingers) {
+    std::vector<float> means(pixels, otherwise);
+    if (frames.count() == 0)
+        return means;
+    struct Sums {
+        double values = 0, squares = 0;
+        float count = 0, highest = -std::numeric_limits<float>::infinity();
+    };
+    std::vector<Sums> sums(pixels);
+    const Index atOnce = std::max((1 << 20) / pixels, frames.storage().frames);
+    for (Index first = 0; first < frames.count(); first += atOnce) {
+        const Array values = frames.read({first, std::min(first + atOnce, frames.count())}, rows, step);
+        for (const float* frame = values.begin(); frame != values.end(); frame += pixels)
+            for (Index i = 0; i < pixels; ++i)
+                if (const double value = frame[i]; std::isfinite(value))
+                    sums[i] = {sums[i].values + value, sums[i].squares + value * value, sums[i].count + 1,
+                               std::max(sums[i].highest, frame[i])};
+    }
+    std::ranges::transform(sums, means.begin(), [&](const Sums& all) {
+        const double highest = all.highest;
+        const double others = (all.values - highest) / (all.count - 1);
+        const double variance = (all.squares - highest * highest) / (all.count - 1) - others * others;
+        const bool outlier = zingers && all.count >= 3 && std::pow(highest - others, 2) > 100 * variance;
+        return outlier ? others : all.values / all.count;
+    });
+    return means;
+}
+
+/// Calls `work` for each run of places that pass the test.
+template <class Test, class Work>
+void forEachRun(Index size, const Test& test, const Work& work) {
+    for (Index begin = 0; begin < size; ++begin) {
+        Index end = begin;
+        while (end < size && test(end))
+            ++end;
+        if (end > begin)
+            work(Range{begin, end});
+        begin = end;
+    }
+}
+
+/// Draws straight lines across the values that are not finite.
+void fillGaps(std::span<float> row, float otherwise) {
+    const Index size = std::ssize(row);
+    forEachRun(
+        size, [&](Index i) { return !std::isfinite(row[i]); },
+        [&](Range gap) {
+            const float left = gap.begin > 0 ? row[gap.begin - 1] : gap.end < size ? row[gap.end] : otherwise;
+            const float right = gap.end < size ? row[gap.end] : left;
+            for (Index i = gap.begin; i < gap.end; ++i)
+                row[i] =
+                    std::lerp(left, right, static_cast<float>(i - gap.begin + 1) / static_cast<float>(gap.size() + 1));
+        });
+}
+
+/// Half a count, or a tiny share of the beam for values that are not in counts.
+float floorFor(std::span<const float> beam) {
+    double sum = 0;
+    for (const float value : beam)
+        sum += value > 0 && std::isfinite(value) ? value : 0;
+    const double mean = sum / static_cast<double>(beam.size());
+    return mean >= 2 ? 0.5F : static_cast<float>(1e-4 * mean);
+}
+
+/// How many values of a row were changed.
+struct Repairs {
+    Index dead = 0, dropped = 0, floored = 0;
+};
+
+/// The dark and the beam of some rows.
+class Calibration {
+public:
+    Calibration(const Layout& layout, const Region& region, bool zingers)
+        : columns_(layout.shape[2]), attenuation_(layout.kind == InputKind::Attenuation),
+          dark_(meanFrame(layout.darks, region.rows, region.step, region.rowCount() * columns_, 0, zingers)),
+          beam_(meanFrame(layout.flats, region.rows, region.step, region.rowCount() * columns_,
+                          layout.white.value_or(1), zingers)) {
+        std::ranges::transform(beam_, dark_, beam_.begin(), std::minus());
+        for (Index row = 0; row < region.rowCount(); ++row) {
+            floor_.push_back(attenuation_ ? -std::numeric_limits<float>::max()
+                                          : floorFor({&beam_[row * columns_], std::size_t(columns_)}));
+            markDead(row);
+        }
+    }
+
+    /// A few pixels are stuck if they never change, between two that do. `probes` are views (row, column).
+    void markStuck(const std::vector<Array>& probes);
+    void apply(Block& block, Tally& tally) const;
+
+private:
+    void markDead(Index row);
+    void repair(float* line, Index row, Repairs& repairs) const;
+
+    Index columns_;
+    bool attenuation_;
+    /// By pixel. The beam of a dead one is NaN.
+    std::vector<float> dark_, beam_;
+    /// By row: the least signal above the dark.
+    std::vector<float> floor_;
+};
+
+void Calibration::markDead(Index row) {
+    float* beam = &beam_[row * columns_];
+    std::vector<float> before(beam, beam + columns_);
+    std::ranges::replace_if(before, [](float value) { return !std::isfinite(value); }, 0);
+    for (Index x = 0; x < columns_; ++x) {
+        std::array<float, 5> around{};
+        for (Index i = 0; i < 5; ++i)
+            around[i] = before[std::clamp<Index>(x + i - 2, 0, columns_ - 1)];
+        if (before[x] <= std::max(floor_[row], 0.1F * medianOf(around)))
+            beam[x] = NAN;
+    }
+}
+
+void Calibration::markStuck(const std::vector<Array>& probes) {
+    for (Index row = 0; row < std::ssize(floor_); ++row) {
+        float* beam = &beam_[row * columns_];
+        std::vector<Index> changes(columns_);
+        for (Index probe = 1; probe < probeCount; ++probe) {
+            const float* now = &probes[probe](row, 0);
+            const float* earlier = &probes[probe - 1](row, 0);
+            for (Index x = 0; x < columns_; ++x)
+                changes[x] += now[x] != earlier[x] ? 1 : 0;
+        }
+        forEachRun(
+            columns_, [&](Index x) { return changes[x] == 0; },
+            [&](Range run) {
+                if (run.size() <= 8 && run.begin > 0 && run.end < columns_ &&
+                    std::min(changes[run.begin - 1], changes[run.end]) > 3 * probeCount / 4)
+                    std::fill(beam + run.begin, beam + run.end, NAN);
+            });
+    }
+}
+
+void Calibration::repair(float* line, Index row, Repairs& repairs) const {
+    const float* dark = &dark_[row * columns_];
+    const float* beam = &beam_[row * columns_];
+    const float floor = floor_[row];
+    int unusual = 0;
+    for (Index x = 0; x < columns_; ++x) {
+        const float signal = line[x] - dark[x];
+        line[x] = signal / beam[x];
+        unusual |= static_cast<int>(signal < floor) | static_cast<int>(!(std::abs(line[x]) < 1e30F));
+    }
+    if (unusual == 0)
+        return;
+
+    for (Index x = 0; x < columns_; ++x)
+        if (!(std::abs(line[x]) < 1e30F)) {
+            line[x] = NAN;
+            ++repairs.dead;
+        }
+    // Chance does not leave a pixel without a count between two that have thirty.
+    const auto bright = [&](Index x) { return x < 0 || x >= columns_ || line[x] * beam[x] > 60 * floor; };
+    forEachRun(
+        columns_, [&](Index x) { return line[x] < floor / beam[x]; },
+        [&](Range run) {
+            const bool dropped = run.size() <= 3 && run.size() < columns_ && bright(run.begin - 1) && bright(run.end);
+            (dropped ? repairs.dropped : repairs.floored) += run.size();
+            for (Index x = run.begin; x < run.end; ++x)
+                line[x] = dropped ? NAN : floor / beam[x];
+        });
+    fillGaps({line, static_cast<std::size_t>(columns_)}, attenuation_ ? 0 : 1);
+}
+
+void Calibration::apply(Block& block, Tally& tally) const {
+    const Index rows = block.values.shape(1);
+    std::mutex mutex;
+    parallelFor(block.values.shape(0), [&](Range views) {
+        std::vector<Repairs> repairs(rows);
+        for (Index view = views.begin; view < views.end; ++view) {
+            throwIfInterrupted();
+            for (Index row = 0; row < rows; ++row)
+                repair(&block.values[(view * rows + row) * columns_], row, repairs[row]);
+        }
+        const std::scoped_lock lock(mutex);
+        for (Index row = block.region.rows.begin; const Repairs& own : repairs) {
+            tally.add(Tally::measured, row, views.size() * columns_);
+            tally.add(Tally::dead, row, own.dead);
+            tally.add("2 drop out in single frames; their neighbours fill in", row, own.dropped);
+            tally.add("3 lie at or below the dark, and are raised to just above it", row, own.floored);
+            row += block.region.step;
+        }
+    });
+}
+
+class FlatField : public Stage {
+public:
+    FlatField(Views upstream, bool zingers) : upstream_(std::move(upstream)), zingers_(zingers) {}
+
+    Layout layout(Layout in) const override {
+        in.kind = in.kind == InputKind::Attenuation ? in.kind : InputKind::Transmission;
+        in.flats = in.darks = {};
+        in.white = {};
+        return in;
+    }
+
+    /// The calibration and its probes take as much as some thirty views.
+    double bytes(const Region& out) const override { return 4.0 * 32 * out.rowCount() * upstream_.shape()[2]; }
+
+    Kernel kernel(const Region& out) const override {
+        return [this, calibration = Calibration(upstream_.layout(), out, zingers_),
+                probed = upstream_.shape()[0] < probeCount](Block block, Tally& tally) mutable {
+            if (!std::exchange(probed, true))
+                calibration.markStuck(probesFor(block));
+            calibration.apply(block, tally);
+            return block;
+        };
+    }
+
+private:
+    /// Views from all over the scan, from the block itself where it has them.
+    std::vector<Array> probesFor(const Block& block) const {
+        const auto [views, rows, step] = block.region;
+        std::vector<Array> probes;
+        probes.reserve(probeCount);
+        for (Index i = 0; i < probeCount; ++i) {
+            const Index view = (2 * i + 1) * upstream_.shape()[0] / (2 * probeCount);
+            probes.push_back(view >= views.begin && view < views.end
+                                 ? block.values.slice(view - views.begin)
+                                 : upstream_.read({{view, view + 1}, rows, step}).slice(0));
+        }
+        return probes;
+    }
+
+    Views upstream_;
+    bool zingers_;
+};
+
+StagePointer makeFlatField(const Upstream& upstream) {
+    return std::make_shared<FlatField>(upstream.views, upstream.options.scan.cleaning.zingers);
+}
+
+} // namespace
+
+Correction flatFieldCorrection() {
+    return {.name = "flat field", .make = makeFlatField};
+}
+
+} // namespace elsa::detail

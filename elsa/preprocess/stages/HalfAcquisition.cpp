@@ -1,0 +1,90 @@
+// A full turn whose axis lies far from the middle sees a wider field than the detector. For the filtered
+// back-projection of a parallel beam, its rows are weighted and filled up with zeros to that width. FDK does so itself.
+
+#include "elsa/core/detail/Assumptions.h"
+#include "elsa/geometry/detail/Angles.h"
+#include "elsa/preprocess/detail/CenterEvidence.h"
+#include "elsa/preprocess/detail/Corrections.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace elsa::detail {
+namespace {
+
+using Array = DataContainer<float>;
+
+class HalfAcquisition : public Stage {
+public:
+    HalfAcquisition(const Layout& in, bool weighs) : center_(in.center) {
+        const double offset = 2 * center_ - (in.shape[2] - 1);
+        const auto widening = static_cast<Index>(std::ceil(std::abs(offset)));
+        field_ = in.shape[2] + widening;
+        (offset < 0 ? before_ : after_) = weighs ? widening : 0;
+    }
+
+    Layout layout(Layout in) const override {
+        in.joinedField = field_;
+        in.shape[2] += before_ + after_;
+        in.center += before_;
+        return in;
+    }
+
+    Kernel kernel(const Region& /*out*/) const override {
+        if (before_ + after_ == 0)
+            return {};
+        return [this](const Block& in, Tally&) { return Block{in.region, weighted(in.values)}; };
+    }
+
+private:
+    Array weighted(const Array& lines) const;
+
+    double center_;
+    Index field_;
+    /// The zeros that are put before and after a row.
+    Index before_ = 0, after_ = 0;
+};
+
+Array HalfAcquisition::weighted(const Array& lines) const {
+    // A ray and its opposite have weights that add up to 2, and that fade out smoothly towards the near edge.
+    const Index columns = lines.shape(2);
+    const double overlap = std::max(std::min(center_, columns - 1 - center_), 0.5);
+    const double fade = std::min(overlap, std::max(overlap / 4, 32.0));
+    std::vector<float> weights(columns);
+    for (Index x = 0; x < columns; ++x) {
+        const double outward = (x - center_) * (before_ > 0 ? 1 : -1);
+        const double part = std::clamp((std::abs(outward) - overlap + fade) / fade, 0.0, 1.0);
+        weights[x] = static_cast<float>(1 + std::copysign(std::pow(std::sin(pi / 2 * part), 2), outward));
+    }
+    const Index width = before_ + columns + after_;
+    Array result({lines.shape(0), lines.shape(1), width});
+    for (Index row = 0; row < lines.shape(0) * lines.shape(1); ++row)
+        std::transform(weights.begin(), weights.end(), &lines[row * columns], &result[row * width + before_],
+                       std::multiplies());
+    return result;
+}
+
+bool applies(const Layout& layout) {
+    return isHalfAcquisition(layout.angles, layout.shape[2], layout.center);
+}
+
+Findings tellJoining(const Upstream& upstream) {
+    if (applies(upstream.layout()))
+        assume("{}: a full turn with the axis this far from the middle is a half-acquisition, so its halves are joined",
+               upstream.layout().name);
+    return {};
+}
+
+StagePointer makeHalfAcquisition(const Upstream& upstream) {
+    const Layout& layout = upstream.layout();
+    const bool weighs = upstream.options.purpose == ChainOptions::Filtered && !layout.sourceOrigin;
+    return applies(layout) ? std::make_shared<HalfAcquisition>(layout, weighs) : nullptr;
+}
+
+} // namespace
+
+Correction halfAcquisitionCorrection() {
+    return {.name = "half-acquisition", .survey = tellJoining, .make = makeHalfAcquisition};
+}
+
+} // namespace elsa::detail

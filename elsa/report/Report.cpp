@@ -1,0 +1,46 @@
+#include "elsa/geometry/detail/Angles.h"
+#include "elsa/report/detail/ReportJson.h"
+
+#include <cmath>
+
+namespace elsa {
+namespace detail {
+
+using ml::detail::Json;
+
+std::string printed(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+double degrees(double angle) {
+    return std::round(angle * 180 / pi * 1e9) / 1e9;
+}
+
+Json jsonOf(const Report& report) {
+    const auto range = report.range;
+    return {{"shape", report.shape},
+            {"center", report.center},
+            {"units", report.units},
+            {"voxel_size", report.voxelSize},
+            {"device", report.device},
+            {"steps", report.steps},
+            {"seconds", report.seconds},
+            {"warnings", report.warnings},
+            {"assumptions", report.assumptions},
+            {"input", toString(report.input)},
+            {"tilt", degrees(report.tilt)},
+            {"estimated_gain", report.estimatedGain ? Json(*report.estimatedGain) : Json()},
+            {"offset", range ? range->first : 0},
+            {"scale", range ? (range->second - range->first) / 65535 : 1},
+            {"slabs", report.slabs},
+            {"resumed_slices", report.resumedSlices},
+            {"ranks", report.ranks}};
+}
+
+} // namespace detail
+
+std::string toJson(const Report& report) {
+    return detail::printed(detail::jsonOf(report));
+}
+
+} // namespace elsa

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "elsa/settings/Options.h"
+
+namespace elsa {
+
+/// What a job found and did.
+struct Report {
+    /// (z, y, x)
+    Shape shape;
+    double center = 0;
+    /// "1/mm" with the voxel size in mm, or "1/pixel" with the voxel size in unbinned pixels.
+    std::string units;
+    double voxelSize = 1;
+    std::string device;
+    /// Of training.
+    Index steps = 0;
+    double seconds = 0;
+    std::vector<std::string> warnings;
+    /// The choices that were made for the user.
+    std::vector<std::string> assumptions = {};
+    InputKind input = InputKind::Counts;
+    /// In radians; the JSON has degrees, like the flag.
+    double tilt = 0;
+    /// Of denoising over FBP, in dB, judged without a clean reference.
+    std::optional<double> estimatedGain = {};
+    /// For 16-bit output: the values that 0 and 65535 stand for.
+    std::optional<std::pair<double, double>> range = {};
+    /// How many slabs this run has made, and how many slices it took over from an earlier one.
+    Index slabs = 0;
+    Index resumedSlices = 0;
+    /// `device` lists those of this rank.
+    int ranks = 1;
+};
+
+/// One object, as `--json` prints it.
+std::string toJson(const Report& report);
+
+} // namespace elsa
