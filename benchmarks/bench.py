@@ -1,7 +1,7 @@
 """Measures elsa beside its peers: `./run bench [SECTION ...] [--rounds N] [--threads N]`.
 
 Each side does the same work in a process of its own, in turns, with the same threads, and the results must agree.
-`./run bench scans` measures the figures of docs/scans.md instead.
+`./run bench scans` measures the figures of docs/scans.md instead, and `restoration` those of docs/denoising.md.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import restoration
 import scans
 import tifffile
 from ranks import ranks
@@ -227,6 +228,8 @@ def plot(bench: Bench, path: Path) -> None:
 def main() -> None:
     if sys.argv[1:2] == ["scans"]:
         return scans.main(sys.argv[2:])
+    if sys.argv[1:2] == ["restoration"]:
+        return restoration.main(sys.argv[2:])
     functions = (training, inference, projectors, cone, primal_dual, scaling, ranks, denoising)
     sections = {section.__name__: section for section in functions}
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)

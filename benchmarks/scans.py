@@ -24,32 +24,6 @@ Array = NDArray[np.float32]
 STRIPES = ["every pixel, 2%", "one in 20, 5%", "4 and 12 wide", "the first three", "blurred, 2%"]
 
 
-def best_blur(noisy: Array, truth: Array) -> float:
-    """Within slices or in 3D, with the width that the truth shows to be best."""
-    widths = [0, *np.geomspace(0.3, 6, 16)]
-    return max(elsa.volume_psnr(gaussian_filter(noisy, (w * z, w, w)), truth) for w in widths for z in (0, 1))
-
-
-def quality(options: argparse.Namespace) -> None:
-    print("| Phantom | Slices | Photons | FBP | Best blur | Denoised | Over blur | Gain | Estimated | Worst miss |")
-    for phantom, slices, photons in itertools.product(options.phantoms, options.slices, options.photons):
-        rows = []
-        for seed in options.seeds:
-            scan, truth = elsa.simulate(phantom, size=options.size, slices=slices, photons=photons, seed=seed)
-            volume, report = elsa.denoise(scan, seed=seed, return_report=True)
-            exact = elsa.simulate(phantom, size=options.size, slices=slices, photons=1e9, seed=seed)[0]
-            noisy, clean = (elsa.reconstruct(each, center=report["center"]) for each in (scan, exact))
-            fbp, blur, denoised = (
-                elsa.volume_psnr(noisy, truth),
-                best_blur(noisy, truth),
-                elsa.volume_psnr(volume, truth),
-            )
-            gain = elsa.volume_psnr(volume, clean) - elsa.volume_psnr(noisy, clean)
-            rows.append([fbp, blur, denoised, denoised - blur, gain, report["estimated_gain"]])
-        figures = [*np.mean(rows, 0), max(abs(row[5] - row[4]) for row in rows)]
-        print(f"| {phantom} | {slices} | {photons:g} |", *(f"{value:.2f} |" for value in figures), flush=True)
-
-
 def stripes_of(kind: str, shape: tuple[int, int], random: np.random.Generator) -> NDArray[np.float64]:
     if kind == "every pixel, 2%":
         return random.normal(0, 0.02, shape)
@@ -85,21 +59,6 @@ def rings(options: argparse.Namespace) -> None:
             rows.append([elsa.volume_psnr(plain[0], truth) - elsa.volume_psnr(cleaned[0], truth), *left])
         loss, *left = np.mean(rows, 0)
         print(f"| {phantom} | {size} | {slices} | {loss:.2f} |", *(f"{1 - share:.1%} |" for share in left), flush=True)
-
-
-def rings_and_denoising(options: argparse.Namespace) -> None:
-    print("| Photons | No rings | No rings, `--rings` | Rings | Rings, `--rings` |")
-    for photons in (100, 1000):
-        rows = []
-        for seed in options.seeds:
-            scan, truth = elsa.simulate(size=256, slices=8, photons=photons, seed=seed)
-            gains = np.exp(stripes_of(STRIPES[0], (8, 256), np.random.default_rng(seed)))
-            striped = elsa.Scan(
-                scan.projections.read(), scan.angles, flats=scan.flats.read() * gains, darks=scan.darks.read()
-            )
-            both = itertools.product((scan, striped), (False, True))
-            rows.append([elsa.volume_psnr(elsa.denoise(each, rings=on, steps=600), truth) for each, on in both])
-        print(f"| {photons} |", *(f"{value:.2f} |" for value in np.mean(rows, 0)), flush=True)
 
 
 def axis(options: argparse.Namespace) -> None:
@@ -146,11 +105,11 @@ def write_tall(path: Path, scan: elsa.Scan, rows: int, compressed: bool = False)
         os.fsync(file.id.get_vfd_handle())
 
 
-def measured(*words: str | Path) -> tuple[float, float]:
+def measured(*words: str | Path, command: str = "elsa") -> tuple[float, float]:
     """The seconds and the resident MiB of a command."""
     start = time.perf_counter()
     # A child's peak starts from its parent's size, so a small process stands between.
-    megabytes = subprocess.check_output([sys.executable, "-c", METER, "elsa", *words, "--quiet", "--overwrite"])
+    megabytes = subprocess.check_output([sys.executable, "-c", METER, command, *words, "--quiet", "--overwrite"])
     return time.perf_counter() - start, float(megabytes) * 1000 / 1024
 
 
@@ -195,14 +154,11 @@ def streaming(options: argparse.Namespace) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    parts = {part.__name__: part for part in (quality, rings, rings_and_denoising, axis, budgets, streaming)}
+    parts = {part.__name__: part for part in (rings, axis, budgets, streaming)}
     parser = argparse.ArgumentParser(prog="./run bench scans", description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts)
     parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103])
     parser.add_argument("--phantoms", nargs="+", default=["foam", "shepp-logan"])
-    parser.add_argument("--slices", nargs="+", type=int, default=[1, 8, 64])
-    parser.add_argument("--photons", nargs="+", type=float, default=[10, 100, 1e3, 1e4, 1e5])
-    parser.add_argument("--size", type=int, default=128)
     parser.add_argument("--folder", default=".", help="for the streaming scan")
     options = parser.parse_args(arguments)
     logging.getLogger("elsa").setLevel(logging.ERROR)

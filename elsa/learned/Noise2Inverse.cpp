@@ -5,7 +5,8 @@
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/core/detail/Random.h"
 #include "elsa/core/detail/Text.h"
-#include "elsa/learned/detail/Assessment.h"
+#include "elsa/learned/detail/HeldOut.h"
+#include "elsa/learned/detail/SliceNetwork.h"
 
 #include <algorithm>
 
@@ -75,68 +76,6 @@ Normalization normalizationOf(const std::vector<SplitSlab>& slabs) {
     const double mean = sum / count;
     const double variance = squares / count - mean * mean;
     return {mean, variance > 1e-12 * mean * mean + 1e-60 ? std::sqrt(variance) : 1};
-}
-
-/// Calls `work` with each place of an image and with that of its turned copy. Three bits choose one of a square's eight
-/// symmetries; the first four are any rectangle's.
-template <class Work>
-void forEachTurned(Index height, Index width, Index turn, const Work& work) {
-    const Index down = (turn & 1) != 0 ? -width : width;
-    const Index right = (turn & 2) != 0 ? -1 : 1;
-    const Index corner = (down < 0 ? (height - 1) * width : 0) + (right < 0 ? width - 1 : 0);
-    const auto [outer, inner] = (turn & 4) != 0 ? std::pair{right, down} : std::pair{down, right};
-    for (Index y = 0; y < height; ++y)
-        for (Index x = 0; x < width; ++x)
-            work(corner + y * outer + x * inner, y * width + x);
-}
-
-void copyTurned(const float* from, Index size, Index turn, float* to) {
-    forEachTurned(size, size, turn, [=](Index place, Index turned) { to[turned] = from[place]; });
-}
-
-/// The mean of what `predict` gives for each turn of (1, channel, y, x), turned back.
-template <class Predict>
-DataContainer<float> meanOverTurns(const DataContainer<float>& input, const Predict& predict) {
-    const Index height = input.shape(2);
-    const Index width = input.shape(3);
-    const Index turns = height == width ? 8 : 4;
-    DataContainer<float> copy(input.shape());
-    DataContainer<float> sum({height, width});
-    for (Index turn = 0; turn < turns; ++turn) {
-        for (Index first = 0; first < input.size(); first += sum.size())
-            forEachTurned(height, width, turn,
-                          [&](Index place, Index turned) { copy[first + turned] = input[first + place]; });
-        const DataContainer<float> output = predict(copy);
-        forEachTurned(height, width, turn, [&](Index place, Index turned) { sum[place] += output[turned]; });
-    }
-    return std::move(sum *= 1.0F / static_cast<float>(turns));
-}
-
-/// The least size from `size` on that the network takes and gives back.
-Index fittingSize(const ml::Model<float>& network, Index channels, Index size) {
-    std::string cause = "it changes the shape";
-    for (Index padded = size; padded <= size + 256; ++padded) {
-        try {
-            if (network.outputShapes({{1, channels, padded, padded}}) == std::vector<Shape>{{1, 1, padded, padded}})
-                return padded;
-        } catch (const ShapeError& error) {
-            cause = error.what();
-        }
-    }
-    fail<ShapeError>("a denoiser must map ({}, y, x) to (1, y, x) for sizes near {}, and this network does not: {}",
-                     channels, size, cause);
-}
-
-/// Halves `tile` until the device has room for it.
-DataContainer<float> predictInTiles(ml::Model<float>& network, const DataContainer<float>& input, Index& tile) {
-    for (;; tile = std::max<Index>(tile / 2, 32)) {
-        try {
-            return network.predictTiled(input, tile);
-        } catch (const DeviceMemoryError&) {
-            if (tile <= 32)
-                throw;
-        }
-    }
 }
 
 std::vector<SplitSlab> oneSlab(DataContainer<float> parts) {
@@ -227,16 +166,11 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
     for (const SplitSlab& slab : *slabs_)
         depth += slab.slices->size();
     DataContainer<float> volume({depth, height, width});
-    DataContainer<float> input(
-        {1, channels(), fittingSize(network, channels(), height), fittingSize(network, channels(), width)});
+    SliceNetwork applied(network, channels(), height, width);
+    DataContainer<float>& input = applied.input();
     const Range rows{0, input.shape(2)};
     const Range columns{0, input.shape(3)};
 
-    const bool tiled = network.supportsTiles(input.shape());
-    Index tile = tiled ? network.preferredTile(input.shape()) : 0;
-    const auto predict = [&](const DataContainer<float>& slice) {
-        return tiled ? predictInTiles(network, slice, tile) : network.predict(slice);
-    };
     float* result = volume.data();
     for (const SplitSlab& slab : *slabs_) {
         const Slices slices(slab, normalization());
@@ -247,7 +181,7 @@ DataContainer<float> Noise2Inverse::apply(ml::Model<float>& network) const {
                     slices.read([](Index) { return true; }, z + c - options_.neighbours, rows, columns,
                                 &input(0, c, 0, 0));
             });
-            const DataContainer<float> output = options_.symmetric ? meanOverTurns(input, predict) : predict(input);
+            const DataContainer<float> output = applied.predict(options_.symmetric);
             const auto factor = static_cast<float>(normalization().spread);
             const auto offset = static_cast<float>(normalization().mean);
             for (Index y = 0; y < height; ++y)

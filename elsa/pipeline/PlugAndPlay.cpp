@@ -2,12 +2,15 @@
 
 #include "elsa/geometry/detail/Geometries.h"
 #include "elsa/learned/detail/SliceDenoiser.h"
+#include "elsa/restoration/detail/RestorerNotes.h"
 
 namespace elsa {
 
 using namespace detail;
 
 Denoiser<float> denoiserOf(ml::Model<float>& model) {
+    if (const auto restorer = readRestorerNotes(model, "the model"))
+        return denoiserOf(model, *restorer, restorer->voxelSize);
     const auto notes = readDenoiserNotes(model.notes(), "the model");
     return denoiserOf(model, notes ? notes->normalization : Normalization{});
 }

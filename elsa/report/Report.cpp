@@ -18,6 +18,7 @@ double degrees(double angle) {
 
 Json jsonOf(const Report& report) {
     const auto range = report.range;
+    const auto objectOf = [](const Report::Figures& figures) { return Json(std::map(figures.begin(), figures.end())); };
     return {{"shape", report.shape},
             {"center", report.center},
             {"units", report.units},
@@ -34,7 +35,13 @@ Json jsonOf(const Report& report) {
             {"scale", range ? (range->second - range->first) / 65535 : 1},
             {"slabs", report.slabs},
             {"resumed_slices", report.resumedSlices},
-            {"ranks", report.ranks}};
+            {"ranks", report.ranks},
+            {"corrections", objectOf(report.corrections)},
+            {"scanner", objectOf(report.scanner)},
+            {"truncated", report.truncated ? Json(*report.truncated) : Json()},
+            {"candidates", objectOf(report.candidates)},
+            {"written", report.written.empty() ? Json() : Json(report.written)},
+            {"resolution", report.resolution ? Json(*report.resolution) : Json()}};
 }
 
 } // namespace detail

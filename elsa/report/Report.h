@@ -31,6 +31,22 @@ struct Report {
     Index resumedSlices = 0;
     /// `device` lists those of this rank.
     int ranks = 1;
+
+    using Figures = std::vector<std::pair<std::string, double>>;
+    /// Those that the survey chose, with their sizes: "shifts", "axial_shifts" and "blur" in pixels, "rings" in line
+    /// integrals.
+    Figures corrections = {};
+    /// These are of denoising. The scanner's model: "photons" in a binned pixel, "read_noise" in photons, and with
+    /// flats the "gain" in counts a photon.
+    Figures scanner = {};
+    /// Whether the object reaches beyond the detector.
+    std::optional<bool> truncated = {};
+    /// The estimated gains over FBP of "fbp", "blur", "tv" and "network", in dB, and which of them was written.
+    Figures candidates = {};
+    std::string written = {};
+    /// The period of the finest detail that the scan itself holds, by Fourier ring correlation, in the voxel size's
+    /// unit.
+    std::optional<double> resolution = {};
 };
 
 /// One object, as `--json` prints it.

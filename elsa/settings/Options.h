@@ -23,7 +23,8 @@ struct CleaningOptions {
     bool air = true;
     /// Detector columns that see only air. By default they are looked for at both edges.
     std::optional<Range> airColumns = {};
-    bool rings = false;
+    /// By default only for denoising, and only where rings stand out of the noise.
+    std::optional<bool> rings = {};
     /// Bright spots of up to three pixels in single frames.
     bool zingers = false;
     /// Paganin's phase retrieval, for this ratio of delta to beta. It needs the next two, and the pixel size.
@@ -46,6 +47,10 @@ struct ScanOptions {
     /// Allows several turns over the same angles, which might be a time series.
     bool averageTurns = false;
     CleaningOptions cleaning = {};
+    /// The deviation, in unbinned pixels, of the detector's blur, which denoising undoes. By default its noise tells.
+    std::optional<double> detectorBlur = {};
+    /// Whether each view's shifts are found and corrected. By default where the views clearly jump.
+    std::optional<bool> align = {};
 };
 
 /// Rows and columns count on the unbinned detector, and lengths are in mm.
@@ -116,6 +121,13 @@ struct ReconstructOptions {
     std::uint64_t seed = 0;
 };
 
+/// How much time denoising may take.
+enum class Effort { Quick, Normal, Best };
+
+/// "quick", "normal", "best"
+Effort parseEffort(const std::string& name);
+std::string toString(Effort effort);
+
 struct DenoiseOptions {
     /// How long to train: in steps, or in seconds. By default the steps follow from the scan's size.
     std::optional<Index> steps = {};
@@ -135,6 +147,9 @@ struct DenoiseOptions {
     /// As for `reconstruct`.
     std::optional<double> memory = {};
     Communicator communicator = {};
+    Effort effort = Effort::Normal;
+    /// From 0 to 1: the result's share of the volume. The rest is FBP.
+    double strength = 1;
 };
 
 } // namespace elsa

@@ -67,14 +67,16 @@ TEST_CASE("denoise: takes any slice size and any number of slices") {
     CHECK(report.shape == Shape{16, 1, 1});
 }
 
-TEST_CASE("denoise: a saved model gives the same volume, for any part of it, and notices another scan") {
+TEST_CASE("denoise: a saved model gives the same volume, for any part of it, and is rescaled to another scan") {
     const Folder folder;
     const auto model = folder / "m.safetensors";
     const Scan scan = simulate({.size = 48, .slices = 14}).scan;
     const GeometryOptions geometry{23.5};
     Report report;
-    const Array volume = denoise(scan, {.steps = 5, .saveModel = model, .filter = Filter::Hann, .geometry = geometry});
+    const Array volume =
+        denoise(scan, {.steps = 200, .saveModel = model, .filter = Filter::Hann, .geometry = geometry});
     CHECK(relativeError(denoise(scan, {.model = model, .geometry = geometry}, &report), volume) == 0);
+    CHECK(report.written == "network");
     CHECK(report.steps == 0);
     CHECK(report.warnings.empty());
     CHECK(relativeError(denoise(scan, {.model = model, .scan = {.sliceRange = Range{5, 7}}, .geometry = geometry}),
@@ -82,13 +84,12 @@ TEST_CASE("denoise: a saved model gives the same volume, for any part of it, and
     CHECK(relativeError(denoise(scan, {.steps = 2, .model = model, .geometry = geometry}, &report), volume) > 0);
     CHECK(report.steps == 2);
 
-    const auto inMillimetres = folder / "mm.safetensors";
-    CHECK(relativeError(denoise(scan, {.model = model, .saveModel = inMillimetres, .geometry = {23.5, 0.1}}, &report),
-                        volume * 10) < 1e-4);
-    CHECK(contains(report.warnings.at(0), "trained on values in 1/pixel"));
-    denoise(scan, {.model = inMillimetres, .filter = Filter::Ramp, .geometry = {23.5, 0.2}}, &report);
-    CHECK(contains(report.warnings.at(0), "voxel size of 0.1 mm"));
-    CHECK(contains(report.warnings.at(1), "the filter hann"));
+    CHECK(relativeError(denoise(scan, {.model = model, .geometry = {23.5, 0.1}}), volume * 10) < 1e-4);
+    denoise(scan, {.model = model, .filter = Filter::Ramp, .geometry = {23.5, 0.2}}, &report);
+    CHECK(contains(report.warnings.at(0), "the filter hann"));
+    const Array mixed = volume * 0.25F + reconstruct(scan, {.filter = Filter::Hann, .geometry = geometry}) * 0.75F;
+    CHECK(relativeError(denoise(scan, {.model = model, .geometry = geometry, .strength = 0.25}), mixed) < 1e-6);
+    CHECK_FAILS(InputError, "--strength", denoise(scan, {.strength = 1.5}));
 
     const auto applied = [&](double memory) {
         return denoise(scan, {.model = model, .geometry = geometry, .memory = memory}, &report);
@@ -97,6 +98,32 @@ TEST_CASE("denoise: a saved model gives the same volume, for any part of it, and
     CHECK(report.slabs > 1);
     const auto trained = [&](double memory) { return denoise(scan, {.steps = 2, .memory = memory}); };
     CHECK(allFinite(trained(leastMemory(trained))));
+}
+
+TEST_CASE("denoise: a model of adjacent slices is rescaled to another scan, and judged") {
+    const Folder folder;
+    const auto released = std::filesystem::path(ELSA_SOURCE_DIR) / "tests/data/released/denoiser.safetensors";
+    const auto model = folder / "m.safetensors";
+    const Scan scan = simulate({.size = 48, .slices = 14}).scan;
+    const GeometryOptions geometry{23.5};
+    const Array volume = denoise(scan, {.steps = 5, .model = released, .saveModel = model, .geometry = geometry});
+    CHECK(relativeError(denoise(scan, {.model = model, .geometry = geometry}), volume) == 0);
+    CHECK(relativeError(denoise(scan, {.model = model, .scan = {.sliceRange = Range{5, 7}}, .geometry = geometry}),
+                        volume.slice(5, 7)) == 0);
+
+    Report report;
+    const auto inMillimetres = folder / "mm.safetensors";
+    CHECK(relativeError(denoise(scan, {.model = model, .saveModel = inMillimetres, .geometry = {23.5, 0.1}}, &report),
+                        volume * 10) < 1e-4);
+    CHECK(report.warnings.empty());
+    CHECK(relativeError(denoise(scan, {.model = inMillimetres, .geometry = {23.5, 0.002}}), volume * 500) < 1e-4);
+    denoise(scan, {.model = model, .filter = Filter::Hann, .geometry = geometry}, &report);
+    CHECK(contains(report.warnings.at(0), "the filter ramp"));
+
+    // It has never seen so little noise.
+    const auto [bright, truth] = simulate({.size = 48, .slices = 6, .photons = 1e7});
+    CHECK(volumePsnr(denoise(bright, {.model = released, .geometry = geometry}), truth) >=
+          volumePsnr(reconstruct(bright, {.geometry = geometry}), truth));
 }
 
 TEST_CASE("denoise: a model from elsewhere is applied with a warning, and one that cannot denoise is refused") {
@@ -108,7 +135,9 @@ TEST_CASE("denoise: a model from elsewhere is applied with a warning, and one th
     };
     Report report;
     ml::Sequential<float> copy({1, ml::any, ml::any}, {ml::Scale(1)});
-    CHECK(relativeError(with(copy, {}, &report), reconstruct(scan)) < 1e-4);
+    with(copy, {}, &report);
+    CHECK(std::abs(std::map(report.candidates.begin(), report.candidates.end()).at("network")) < 1e-3);
+    CHECK(report.written != "network");
     CHECK(contains(report.warnings.at(0), "not trained by elsa denoise"));
     CHECK_FAILS(FileError, "expected a denoiser", with(ml::Sequential<float>({2}, {ml::Dense(1)})));
     copy.notes().set("denoise.mean", 0.0);

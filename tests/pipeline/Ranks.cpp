@@ -76,7 +76,7 @@ TEST_CASE("ranks: a slab goes to the worker that is free, and a failure stops th
         return Array({1, 16, 16}).fill(static_cast<float>(worker));
     })};
     detail::Runner{source, 0, false, workforce, *destination, "test", 6}.run(
-        {{0, 1}, {1, 2}, {2, 3}, {3, 4}, {4, 5}, {5, 6}}, method, {});
+        {{0, 1}, {1, 2}, {2, 3}, {3, 4}, {4, 5}, {5, 6}}, method);
     const Array makers = destination->commit();
     for (Index z = 1; z < 6; ++z)
         CHECK(makers(z, 0, 0) != makers(0, 0, 0));

@@ -1,5 +1,6 @@
 #include "elsa/elsa.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/projectors/detail/FourierProjector.h"
 #include "elsa/projectors/detail/ParallelRays.h"
 #include "tests/support/Support.h"
 #include "tests/support/Targets.h"
@@ -24,6 +25,39 @@ Projector randomProjector(std::uint64_t seed, Index fewestSlices = 1) {
 
 double rmsError(const Array& got, const Array& expected) {
     return std::sqrt(dot(got - expected, got - expected) / dot(expected, expected));
+}
+
+TEST_CASE("projectors: the Fourier pair are transposes, and give the exact projections of a Gaussian") {
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+        INFO(seed);
+        Random draw(seed);
+        std::vector<double> angles(1 + draw.below(40));
+        for (double& angle : angles)
+            angle = draw.below(4) == 0 ? pi / 4 * draw.below(8) : draw.uniform(-7, 7);
+        const Index columns = 32 + draw.below(70);
+        const double pixel = draw.uniform(0.5, 2);
+        const double center = draw.uniform(0.3, 0.7) * (columns - 1);
+        const Shape shape{1 + draw.below(12), 32 + draw.below(70), 32 + draw.below(70)};
+        const auto pair = fourierPair(Projector(ParallelBeam(angles, columns, {pixel, center}), shape));
+        const Array projected = (*pair)(random(shape, 1, -1, 1));
+        CHECK(dot(projected, projected) ==
+              Approx(dot(random(shape, 1, -1, 1), pair->applyAdjoint(projected))).epsilon(1e-4).scale(0));
+
+        // Of the variance 9, at x = 3 and y = 2. The pair blurs with the variance 0.136.
+        Array bump(shape);
+        for (Index i = 0; i < bump.size(); ++i) {
+            const double x = i % shape[2] - (shape[2] - 1) / 2.0 - 3;
+            const double y = (shape[1] - 1) / 2.0 - static_cast<double>(Index{i / shape[2] % shape[1]}) - 2;
+            bump[i] = static_cast<float>(std::exp(-(x * x + y * y) / 18));
+        }
+        Array exact(pair->range());
+        for (Index i = 0; i < exact.size(); ++i) {
+            const double angle = angles[i / columns / shape[0]];
+            const double u = i % columns - center - 3 * std::cos(angle) - 2 * std::sin(angle);
+            exact[i] = static_cast<float>(pixel * 9 * std::sqrt(2 * pi / 9.136) * std::exp(-u * u / (2 * 9.136)));
+        }
+        CHECK(rmsError((*pair)(bump), exact) < 2e-3);
+    }
 }
 
 TEST_CASE("projectors: the adjoint is the transpose, for the projector and for FBP") {

@@ -11,6 +11,7 @@ import subprocess
 import time
 from functools import partial
 from html.parser import HTMLParser
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -24,6 +25,7 @@ from scipy.ndimage import gaussian_filter
 import elsa
 
 SCAN = elsa.simulate(size=48, slices=6, photons=300)[0]
+RELEASED = Path(__file__).parents[1] / "data" / "released" / "denoiser.safetensors"
 VOLUME = elsa.reconstruct(SCAN, pixel_size=0.004)
 
 
@@ -152,9 +154,10 @@ def test_a_job_goes_on_after_a_full_disk(tmp_path):
     assert_close(read(tmp_path / "v"), VOLUME[:, 14:34, 14:34])
 
 
-def test_training_goes_on_from_its_checkpoint(tmp_path):
+@pytest.mark.parametrize("flags", [[], [f"--model={RELEASED}"]])
+def test_training_goes_on_from_its_checkpoint(flags, tmp_path):
     elsa.write_scan(tmp_path / "s.h5", elsa.simulate(size=96, slices=4, photons=300)[0])
-    words = ["denoise", "s.h5", "-o", "v.npy", "--steps=400", "--threads=1", "--device=cpu"]
+    words = ["denoise", "s.h5", "-o", "v.npy", "--steps=400", "--threads=1", "--device=cpu", *flags]
     # Time passes while it sleeps, so a checkpoint is due early, however fast the machine is.
     with subprocess.Popen(command(*words), cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "training for" in line)
@@ -172,14 +175,20 @@ def test_training_goes_on_from_its_checkpoint(tmp_path):
 
 def test_the_gain_is_estimated_without_a_reference():
     options = {"size": 96, "slices": 6, "seed": 11}
-    scan = elsa.simulate(photons=300, **options)[0]
-    clean = elsa.reconstruct(elsa.simulate(photons=1e9, **options)[0], center=47.5)
+    scan, truth = elsa.simulate(photons=300, **options)
     volume, report = elsa.denoise(scan, steps=300, center=47.5, return_report=True)
-    gain = elsa.volume_psnr(volume, clean) - elsa.volume_psnr(elsa.reconstruct(scan, center=47.5), clean)
+    gain = elsa.volume_psnr(volume, truth) - elsa.volume_psnr(elsa.reconstruct(scan, center=47.5), truth)
     assert (report["estimated_gain"], report["warnings"]) == (pytest.approx(gain, abs=1.5), [])
-    for photons, cause in {30: "the logarithm biases", 1e8: "does not help"}.items():
-        report = elsa.denoise(elsa.simulate(photons=photons, **options)[0], steps=20, return_report=True)[1]
-        assert any(cause in line for line in report["warnings"])
+
+
+@pytest.mark.parametrize("phantom", ["foam", "shepp-logan"])
+@pytest.mark.parametrize(("photons", "pixel_size"), [(300, 0.01), (3000, 1), (1e5, 5)])
+def test_a_model_of_another_scan_is_never_worse_than_fbp(phantom, photons, pixel_size):
+    scan, truth = elsa.simulate(phantom, size=96, slices=6, photons=photons, seed=11)
+    volume, report = elsa.denoise(scan, model=RELEASED, center=47.5, pixel_size=pixel_size, return_report=True)
+    gain = elsa.volume_psnr(volume * pixel_size, truth) - elsa.volume_psnr(elsa.reconstruct(scan, center=47.5), truth)
+    assert gain > (2.5 if photons == 300 else -1e-3)
+    assert (report["written"] == "fbp") == (report["estimated_gain"] == 0)
 
 
 def test_a_small_noisy_scan_is_not_overfitted():
@@ -187,7 +196,7 @@ def test_a_small_noisy_scan_is_not_overfitted():
     noisy = elsa.reconstruct(scan, center=31.5)
     blur = max(elsa.volume_psnr(gaussian_filter(noisy, (0, w, w)), truth) for w in np.geomspace(1, 6, 12))
     assert elsa.volume_psnr(elsa.denoise(scan, center=31.5), truth) > blur - 0.3
-    _, report = elsa.denoise(scan, center=31.5, steps=1000, return_report=True)
+    _, report = elsa.denoise(scan, center=31.5, model=RELEASED, steps=1000, return_report=True)
     assert report["steps"] < 1000
     assert any("the held-out loss had risen" in line for line in report["assumptions"])
 
@@ -215,7 +224,8 @@ def test_the_report_is_one_page_in_which_names_stay_text(tmp_path):
     assert all(
         base64.b64decode(source.removeprefix("data:image/png;base64,")).startswith(b"\x89PNG") for source in sources
     )
-    assert [tag for tag, _ in page.tags].count("polyline") == 3
+    assert [tag for tag, _ in page.tags].count("polyline") == 4
+    assert any(text.endswith("dB, which is written") for text in page.texts)
     assert {str(path), *report["assumptions"]} <= set(page.texts)
     script = next(text for text in page.texts if "oninput" in text)
     policy = next(attributes["content"] for _, attributes in page.tags if "http-equiv" in attributes)

@@ -94,13 +94,13 @@ TEST_CASE_FIXTURE(Shell, "command: simulate, info, reconstruct and denoise") {
                                                               "steps": 12})")
                                         .get<nlohmann::json::object_t>())
         CHECK(result.json()[key] == value);
-    CHECK(result.json()["warnings"].size() == 1);
-    CHECK(contains(result.json()["warnings"][0].get<std::string>(), "denoising does not help"));
+    CHECK(result.json()["warnings"].empty());
+    CHECK(result.json()["estimated_gain"] == result.json()["candidates"][result.json()["written"].get<std::string>()]);
     const DenoiseOptions same{
         .steps = 12, .seed = 3, .scan = {.sliceRange = Range{1, 3}}, .geometry = {.pixelSize = 0.5}, .threads = 1};
     CHECK(relativeError(readTiff(folder / "d.tif").values, denoise(readScan(folder / "f.h5"), same)) == 0);
     CHECK(readPng(folder / "d.png").shape() == Shape{512, 1032});
-    CHECK(contains(run("info m").out, "denoise.units: \"1/mm\""));
+    CHECK(contains(run("info m").out, "restore.voxel_size: 0.5"));
     CHECK(run("denoise s.h5 -o d.tif --model m --overwrite").status == 0);
     checkRefused("denoise s.h5 -o x.tif --save-model m", "exists already");
     CHECK(folder.names() == Names{"d.png", "d.tif", "f.h5", "m", "r.h5", "s.h5", "t.tif"});
@@ -137,7 +137,7 @@ TEST_CASE_FIXTURE(Shell, "command: a bad scan gets status 2 and one line that na
     checkScan("data_white", {}, "no flats", "--air off");
     checkScan("data_white", Array({2, 3, 32}), "no brighter than the dark");
     checkScan("data", Array({24, 3, 32}).fill(NAN), "not finite");
-    checkRefused("denoise s.h5 -o v.tif --view-range 0:7 --angles 0:600 --angle-unit deg", "too few to split");
+    checkRefused("denoise s.h5 -o v.tif --view-range 0:7 --angles 0:600 --angle-unit deg", "has 7 views, too few");
 }
 
 TEST_CASE_FIXTURE(Shell, "command: a bad call gets status 2 and one line that names the flag") {

@@ -1,24 +1,20 @@
 #include "elsa/learned/detail/DenoiserNotes.h"
 
-#include "elsa/core/detail/Logging.h"
+#include "elsa/core/detail/Text.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace elsa::detail {
 
-Normalization DenoiserNotes::normalizationFor(const std::string& ownUnits, double ownVoxelSize,
-                                              const std::string& name) const {
-    if (units != ownUnits) {
-        // One of the two pixel sizes is unknown. If they are equal, the network sees the values that it knows.
-        warn("{}: was trained on values in {}, and this scan's are in {}; its pixels are taken to be of the same size",
-             name, units, ownUnits);
-        const double factor = voxelSize / ownVoxelSize;
-        return {normalization.mean * factor, normalization.spread * factor};
-    }
-    if (std::abs(ownVoxelSize / voxelSize - 1) > 0.01)
-        warn("{}: was trained with a voxel size of {:g} mm, and this scan's is {:g} mm; train it further with --steps",
-             name, voxelSize, ownVoxelSize);
-    return normalization;
+Normalization DenoiserNotes::normalizationFor(double ownVoxelSize, const Normalization& measured) const {
+    const double factor = voxelSize / ownVoxelSize;
+    const auto octavesOff = [&](const Normalization& known) {
+        return std::abs(std::log2(known.spread / measured.spread));
+    };
+    const Normalization nearer = std::ranges::min(
+        {Normalization{normalization.mean * factor, normalization.spread * factor}, normalization}, {}, octavesOff);
+    return octavesOff(nearer) < 1 ? nearer : measured;
 }
 
 void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes) {
@@ -41,7 +37,7 @@ std::optional<DenoiserNotes> readDenoiserNotes(const ml::Config& notes, const st
         const auto within = [&](const char* key, double low) {
             return requireWithin(key, notes.number(key), low, 1e30);
         };
-        Fallback fallback;
+        DenoiserNotes::Fallback fallback;
         if (notes.number("denoise.blur_share") != 0)
             fallback = {requireWithin("denoise.blur_share", notes.number("denoise.blur_share"), 0, 1),
                         requireWithin("denoise.blur_width", notes.number("denoise.blur_width"), 0.1, 100)};

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "elsa/learned/Noise2Inverse.h"
-#include "elsa/learned/detail/Fallback.h"
 
 namespace elsa::detail {
 
 /// What a denoiser's file remembers of its training. The keys are a part of the file format.
 struct DenoiserNotes {
-    /// For a volume in other units or with other voxels, with a warning.
-    Normalization normalizationFor(const std::string& ownUnits, double ownVoxelSize, const std::string& name) const;
+    /// For a volume with voxels of this size, whose FBP has the `measured` values: its own for the same attenuation a
+    /// voxel or for the same matter, whichever is nearer, or the measured one if both are far off.
+    Normalization normalizationFor(double ownVoxelSize, const Normalization& measured) const;
 
     Normalization normalization;
     SplitOptions splitting;
@@ -18,7 +18,10 @@ struct DenoiserNotes {
     double strength = 1;
     /// As in `Noise2InverseOptions`.
     bool symmetric = false;
-    Fallback fallback = {};
+    /// How much of the result is the blurred FBP, and the blur's deviation in pixels.
+    struct Fallback {
+        double share = 0, width = 0;
+    } fallback = {};
 };
 
 void writeDenoiserNotes(const DenoiserNotes& denoiser, ml::Config& notes);

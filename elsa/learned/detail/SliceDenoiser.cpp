@@ -1,7 +1,8 @@
 #include "elsa/learned/detail/SliceDenoiser.h"
 
+#include "elsa/core/detail/Gaussian.h"
 #include "elsa/core/detail/Text.h"
-#include "elsa/learned/detail/Assessment.h"
+#include "elsa/learned/detail/HeldOut.h"
 
 #include <algorithm>
 
@@ -34,8 +35,8 @@ DataContainer<float> denoisedSlice(ml::Model<float>& network, const DenoiserNote
     if (notes.strength != 1)
         (slice *= static_cast<float>(notes.strength)) +=
             meanOfSplits(parts, z) * static_cast<float>(1 - notes.strength);
-    if (notes.fallback.share > 0)
-        notes.fallback.mixInto(slice, meanOfSplits(parts, z));
+    if (const auto share = static_cast<float>(notes.fallback.share); share > 0)
+        (slice *= 1 - share) += blurredImages(meanOfSplits(parts, z), notes.fallback.width) * share;
     return slice;
 }
 

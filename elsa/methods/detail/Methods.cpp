@@ -54,7 +54,10 @@ void addMethodSettings(Settings& settings) {
 
     settings.forTasks({Task::Denoise});
     settings.under("Training");
-    settings.whole("steps", ELSA_FIELD(denoise.steps), "Train for N steps [by the scan's size]");
+    settings.add("effort", "NAME", Kind::Word, ELSA_FIELD(denoise.effort), parseEffort,
+                 "quick, normal or best [normal]");
+    settings.number("strength", "S", ELSA_FIELD(denoise.strength), "From 0 to 1; the rest of the volume is FBP [1]");
+    settings.whole("steps", ELSA_FIELD(denoise.steps), "Train for N steps [by the effort and the scan's size]");
     settings.number("time", "SECONDS", ELSA_FIELD(denoise.time), "Train for this long instead");
     settings.file("model", "FILE", ELSA_FIELD(model()), "Apply this model; it trains only with --steps or --time");
     settings.add("filter", "NAME", Kind::Word, ELSA_FIELD(denoise.filter), parseFilter, filters);

@@ -49,9 +49,6 @@ struct Prepared {
     /// The method and its values, for the output file.
     ml::Config notes = {};
     Findings findings = {};
-    /// The slices that it has read while it prepared, and what gives some of them without reading.
-    Range held = {};
-    std::function<SlabResult(Range slices, const Worker&)> recall = {};
 };
 
 /// The way from line integrals to slices, as a request asks for it.

@@ -1,29 +1,19 @@
 #pragma once
 
-// What a denoiser learns from, and is judged on.
+// What a denoiser learns from.
 
-#include "elsa/learned/detail/Assessment.h"
+#include "elsa/learned/detail/HeldOut.h"
 #include "elsa/methods/detail/Workshop.h"
-#include "elsa/preprocess/detail/Noise.h"
 
 namespace elsa::detail {
 
 /// Reconstructs interleaved sets of a slab's views.
 SplitSlab splitSlab(const SlabInput& input, const Layout& layout, const SplitOptions& options);
 
-struct Sample {
-    SharedSlabs slabs;
-    /// Of the line integrals behind them.
-    ColumnNoise noise;
-    /// Whether it is one slab of all the slices of this part of the job.
-    bool complete = false;
-};
+/// This part's slices if they fit, else thin slabs from all their heights.
+SharedSlabs takeSample(Workshop& workshop, const Layout& layout, const SplitOptions& options, Index neighbours);
 
-/// This part's slices if they fit, else thin slabs from all their heights. `use` is "trained" or "judged".
-Sample takeSample(Workshop& workshop, const Layout& layout, const SplitOptions& options, Index neighbours,
-                  const char* use);
-
-/// Of the slabs of all parts of the pool.
-Normalization normalizationOf(const std::vector<SplitSlab>& slabs, const Pool& pool = {});
+/// Of the busiest of three slices that depend neither on the slice range nor on the budget.
+Normalization normalizationOf(const SlabSource& source, Workshop& workshop, const SplitOptions& options);
 
 } // namespace elsa::detail

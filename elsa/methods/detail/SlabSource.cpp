@@ -1,24 +1,9 @@
 #include "elsa/methods/detail/SlabSource.h"
 
 #include "elsa/core/detail/Text.h"
+#include "elsa/preprocess/detail/LayoutGeometry.h"
 
 namespace elsa::detail {
-namespace {
-
-Geometry geometryOf(const Layout& layout) {
-    const Index rows = layout.shape[1];
-    const Index columns = layout.shape[2];
-    if (!layout.sourceOrigin)
-        return ParallelBeam(layout.angles, columns, {layout.pitch, layout.center});
-    if (rows == 1)
-        return FanBeam(layout.angles, columns,
-                       {layout.pitch, layout.center, *layout.sourceOrigin, *layout.sourceDetector});
-    return ConeBeam(
-        layout.angles, rows, columns,
-        {layout.pitch, layout.center, layout.centerRow, layout.tilt, *layout.sourceOrigin, *layout.sourceDetector});
-}
-
-} // namespace
 
 SlabSource::SlabSource(Views cleaned, const GeometryOptions& options, std::optional<Range> sliceRange)
     : views(std::move(cleaned)), geometry(geometryOf(layout())), slices(sliceRange.value_or(Range{0, toEnd})) {

@@ -32,7 +32,7 @@ void Training::run(const SharedSlabs& sample, const Noise2InverseOptions& option
     if (resumed_)
         info("resuming training at step {}", steps_);
     else
-        model_.compile(ml::MeanSquaredError(), defaultOptimizer(expected, voxels, budget_.fresh));
+        model_.compile(ml::MeanSquaredError(), tuningOptimizer(expected, voxels));
     if (time)
         info("training for {}", formatDuration(*time));
 

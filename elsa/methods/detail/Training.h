@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elsa/learned/detail/Assessment.h"
+#include "elsa/learned/detail/HeldOut.h"
 #include "elsa/methods/detail/Workshop.h"
 
 namespace elsa::detail {
@@ -9,8 +9,6 @@ namespace elsa::detail {
 struct Budget {
     std::optional<Index> steps;
     std::optional<double> seconds;
-    /// Whether the network is untrained.
-    bool fresh = true;
 };
 
 /// Trains a denoiser, watches its loss on held-out regions, and leaves it with the weights that did best there. It

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elsa/learned/detail/Pool.h"
+#include "elsa/methods/detail/Pool.h"
 #include "elsa/methods/detail/SlabSource.h"
 #include "elsa/ml/training/Model.h"
 

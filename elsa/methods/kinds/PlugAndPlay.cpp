@@ -4,7 +4,9 @@
 #include "elsa/learned/detail/DenoiserNotes.h"
 #include "elsa/learned/detail/SliceDenoiser.h"
 #include "elsa/methods/detail/Iterative.h"
+#include "elsa/methods/detail/Sample.h"
 #include "elsa/ml/onnx/Onnx.h"
+#include "elsa/restoration/detail/RestorerNotes.h"
 
 namespace elsa::detail {
 namespace {
@@ -25,13 +27,18 @@ public:
         : Iterative(request.reconstruct, {.sinograms = 4, .slices = 12, .whole = true}),
           model_(openPrior(options(), staff.devices[0])), notes_(readDenoiserNotes(model_.notes(), options().model)) {}
 
-    Prepared prepare(const SlabSource& source, const Findings& /*findings*/, Workshop& /*workshop*/) override {
+    Prepared prepare(const SlabSource& source, const Findings& /*findings*/, Workshop& workshop) override {
         const Normalization normalization =
-            notes_ ? notes_->normalizationFor(source.units(), source.voxelSize, options().model) : Normalization();
+            notes_
+                ? notes_->normalizationFor(source.voxelSize, normalizationOf(source, workshop, {2, options().filter}))
+                : Normalization();
+        const auto restorer = readRestorerNotes(model_, options().model);
+        const Denoiser<float> prior =
+            restorer ? denoiserOf(model_, *restorer, source.voxelSize) : denoiserOf(model_, normalization);
         Prepared prepared = solvingBy(
             [=, this](const Projector& projector, const DataContainer<float>& lines, SolverOptions<float> solving) {
                 solving.start = fbp(projector, lines, {options().filter});
-                return plugAndPlay(projector, lines, denoiserOf(model_, normalization), options().weight, solving);
+                return plugAndPlay(projector, lines, prior, options().weight, solving);
             },
             options().weight);
         prepared.notes.set("filter", toString(options().filter));

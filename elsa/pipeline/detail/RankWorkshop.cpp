@@ -23,7 +23,8 @@ Index RankWorkshop::slicesWithin(double bytes) const {
 
 SlabInput RankWorkshop::read(Range slices) {
     const Index halo = costs_.demand.halo;
-    return source_.input(slices, halo, source_.fetch(slices, halo), workforce_.projectorDevice(0), tally_);
+    Tally countedLater;
+    return source_.input(slices, halo, source_.fetch(slices, halo), workforce_.projectorDevice(0), countedLater);
 }
 
 void RankWorkshop::fit(ml::Model<float>& model, const ml::BatchSource<float>& batches, ml::FitOptions<float> options) {

@@ -30,9 +30,6 @@ public:
     void fit(ml::Model<float>& model, const ml::BatchSource<float>& batches, ml::FitOptions<float> options) override;
     void write(const std::filesystem::path& path, const std::string& bytes) override;
 
-    /// The repairs in all that has been read.
-    const Tally& tally() const { return tally_; }
-
 private:
     const SlabSource& source_;
     const Costs& costs_;
@@ -40,7 +37,6 @@ private:
     const Workforce& workforce_;
     const Ledger& ledger_;
     bool overwrite_;
-    Tally tally_;
 };
 
 } // namespace elsa::detail

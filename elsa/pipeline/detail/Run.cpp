@@ -52,6 +52,15 @@ Arguments resolvedArguments(Request request, const GeometryOptions& geometry, co
     return argumentsOf(request, findings);
 }
 
+/// The numbers whose names start so, by the rest of their names.
+Report::Figures figuresIn(const Findings& findings, std::string_view start) {
+    Report::Figures figures;
+    for (const auto& [name, value] : findings.values())
+        if (name.starts_with(start))
+            figures.emplace_back(name.substr(start.size()), findings.number(name));
+    return figures;
+}
+
 /// All but what only the end of the job tells.
 Report reportOf(const SlabSource& source, const GeometryOptions& given, const Findings& findings,
                 const Workforce& workforce) {
@@ -64,7 +73,13 @@ Report reportOf(const SlabSource& source, const GeometryOptions& given, const Fi
             .input = parseInputKind(findings.text("input")),
             .tilt = given.tilt ? *given.tilt : findings.number("tilt") * pi / 180,
             .estimatedGain = numberIn(findings, "estimated gain"),
-            .ranks = workforce.ranks().size()};
+            .ranks = workforce.ranks().size(),
+            .corrections = figuresIn(findings, "removed "),
+            .scanner = figuresIn(findings, "scanner's "),
+            .truncated = findings.contains("truncated") ? std::optional(findings.flag("truncated")) : std::nullopt,
+            .candidates = figuresIn(findings, "gain of "),
+            .written = findings.contains("written") ? findings.text("written") : "",
+            .resolution = numberIn(findings, "resolution")};
 }
 
 /// `notes` are the method's.
@@ -179,7 +194,7 @@ DataContainer<float> runOnRank(const Scan& scan, const Request& request, Report&
 
     // Prepare.
     RankWorkshop workshop(source, costs, plan, workforce, ledger, outputs.replacesExtras());
-    Prepared prepared = method->prepare(source, chain.findings, workshop);
+    const Prepared prepared = method->prepare(source, chain.findings, workshop);
     const Findings& findings = chain.findings += prepared.findings;
     const Arguments resolved = resolvedArguments(request, cleaning.geometry, source, findings);
     report = reportOf(source, cleaning.geometry, findings, workforce);
@@ -197,7 +212,7 @@ DataContainer<float> runOnRank(const Scan& scan, const Request& request, Report&
                         *destination,
                         request.task == Task::Denoise ? "denoising" : "reconstructing",
                         costs.slices - report.resumedSlices};
-    runner.run(slabs, prepared, workshop.tally());
+    runner.run(slabs, prepared);
 
     // Commit. The volume gets its name last.
     const Destination::Summary summary = destination->finish();

@@ -77,25 +77,14 @@ void makeSlabs(const Runner& runner, const Take& take, const Prepared& method, c
 
 } // namespace
 
-void Runner::run(const std::vector<Range>& slabs, Prepared& method, const Tally& held) const {
-    // What it holds has no room beside a slab that is read.
-    if (!std::ranges::all_of(
-            slabs, [&](Range slab) { return slab.begin >= method.held.begin && slab.end <= method.held.end; }))
-        method.recall = {};
+void Runner::run(const std::vector<Range>& slabs, const Prepared& method) const {
     std::atomic<std::size_t> taken = 0;
     const Take take = [&] {
         const std::size_t index = taken++;
         return index < slabs.size() ? std::optional(slabs[index]) : std::nullopt;
     };
     workforce.run(label, total, std::min<Index>(workforce.workers(), std::ssize(slabs)),
-                  [&](int index, const Workforce::Tick& tick) {
-                      const Worker worker{index, tick};
-                      if (!method.recall)
-                          return makeSlabs(*this, take, method, worker);
-                      while (const auto slices = take())
-                          deliver(*this, *slices, method.recall(*slices, worker), held);
-                  });
-    method.recall = {};
+                  [&](int index, const Workforce::Tick& tick) { makeSlabs(*this, take, method, {index, tick}); });
 }
 
 } // namespace elsa::detail

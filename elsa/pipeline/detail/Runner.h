@@ -17,8 +17,8 @@ struct Runner {
     const char* label;
     Index total;
 
-    /// All ranks. `held` are the repairs behind the slices that the method holds.
-    void run(const std::vector<Range>& slabs, Prepared& method, const Tally& held) const;
+    /// All ranks.
+    void run(const std::vector<Range>& slabs, const Prepared& method) const;
 };
 
 } // namespace elsa::detail

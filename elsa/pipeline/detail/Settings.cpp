@@ -122,6 +122,11 @@ void applyArguments(const Arguments& given, Request& request) {
         for (const auto& [one, other] : {std::pair{"steps", "time"}, {"quiet", "verbose"}})
             if (given.contains(one) || given.contains(other))
                 std::erase_if(stored, [&](const auto& entry) { return entry.first == one || entry.first == other; });
+        // A flag wins over its opposite too.
+        std::erase_if(stored, [&](const auto& entry) {
+            return given.contains("no-" + entry.first) ||
+                   (entry.first.starts_with("no-") && given.contains(entry.first.substr(3)));
+        });
         all.merge(stored);
     }
     if (all["quiet"] == Texts{"true"} && all["verbose"] == Texts{"true"})

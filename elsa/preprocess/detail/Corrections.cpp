@@ -26,6 +26,9 @@ std::vector<Correction>& corrections() {
         ELSA_ROW(Correction, anglesCorrection),
         ELSA_ROW(Correction, axisCorrection),
         ELSA_ROW(Correction, uprightCorrection),
+        ELSA_ROW(Correction, alignmentCorrection),
+        ELSA_ROW(Correction, axialAlignmentCorrection),
+        ELSA_ROW(Correction, detectorCorrection),
         ELSA_ROW(Correction, halfAcquisitionCorrection),
     };
     return table;

@@ -22,6 +22,8 @@ struct ChainOptions {
     Purpose purpose = LineIntegrals;
     /// Whether surveys also gather what only a report would show.
     bool evidence = false;
+    /// Whether the findings include a `Scanner`.
+    bool modelsScanner = false;
 };
 
 /// What a correction is given.

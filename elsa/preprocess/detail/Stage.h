@@ -27,6 +27,8 @@ struct Layout {
     double center = 0, centerRow = 0, tilt = 0;
     /// The columns across what the scan has seen, if each half of the turn has seen another part of it.
     std::optional<Index> joinedField = {};
+    /// What each column has been multiplied by, if rays that are measured twice are weighted.
+    std::vector<float> columnWeights = {};
 };
 
 /// Some views, and every `step`-th of some rows. It has all columns.

@@ -23,6 +23,12 @@ T robustDeviation(std::vector<T> values) {
     return values.empty() ? 0 : static_cast<T>(1.4826 * medianOf(values));
 }
 
+/// The fourth difference around a value, which leaves white noise its power.
+template <class T>
+double fineDetail(const T* at) {
+    return (at[-2] - 4.0 * at[-1] + 6.0 * at[0] - 4.0 * at[1] + at[2]) / std::sqrt(70);
+}
+
 inline double meanOf(const std::vector<double>& values) {
     return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }

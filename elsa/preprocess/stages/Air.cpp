@@ -1,10 +1,9 @@
 // The air beside the object tells the beam's intensity in each view, and stands in for missing flats. The same sample
-// of rows tells whether the scan has a signal, and how many photons.
+// of rows tells whether the scan has a signal.
 
 #include "elsa/core/detail/Assumptions.h"
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/preprocess/detail/Corrections.h"
-#include "elsa/preprocess/detail/Noise.h"
 #include "elsa/preprocess/detail/Statistics.h"
 
 namespace elsa::detail {
@@ -217,20 +216,7 @@ Findings surveyAir(const Upstream& upstream) {
     if (needsSignal)
         tally.requireSignal(layout.name);
 
-    const bool attenuation = layout.kind == InputKind::Attenuation;
-    const Series levels = levelsOf(sample, attenuation, needed, cleaning, layout.name);
-    Findings found{{"air levels", levels}};
-    if (attenuation)
-        return found;
-    // How many reach a binned pixel without the object, judged by the noise.
-    const Index bin = upstream.options.geometry.bin;
-    const double mean = std::accumulate(sample.begin(), sample.end(), 0.0) / sample.size();
-    const double air = levels.empty() ? 1 : std::exp(-meanOf(levels));
-    const double photons =
-        mean * air / meanOf(noiseByColumn(sample, layout.angles).variances) * std::min(bin, layout.shape[1]) * bin;
-    if (std::isfinite(photons))
-        found.set("photons", photons);
-    return found;
+    return {{"air levels", levelsOf(sample, layout.kind == InputKind::Attenuation, needed, cleaning, layout.name)}};
 }
 
 double sampleBytes(const Upstream& upstream) {

@@ -25,6 +25,10 @@ public:
 
     Layout layout(Layout in) const override {
         in.joinedField = field_;
+        if (before_ + after_ > 0) {
+            in.columnWeights.resize(before_ + in.shape[2] + after_);
+            std::ranges::copy(weightsFor(in.shape[2]), in.columnWeights.begin() + before_);
+        }
         in.shape[2] += before_ + after_;
         in.center += before_;
         return in;
@@ -37,6 +41,7 @@ public:
     }
 
 private:
+    std::vector<float> weightsFor(Index columns) const;
     Array weighted(const Array& lines) const;
 
     double center_;
@@ -45,9 +50,8 @@ private:
     Index before_ = 0, after_ = 0;
 };
 
-Array HalfAcquisition::weighted(const Array& lines) const {
+std::vector<float> HalfAcquisition::weightsFor(Index columns) const {
     // A ray and its opposite have weights that add up to 2, and that fade out smoothly towards the near edge.
-    const Index columns = lines.shape(2);
     const double overlap = std::max(std::min(center_, columns - 1 - center_), 0.5);
     const double fade = std::min(overlap, std::max(overlap / 4, 32.0));
     std::vector<float> weights(columns);
@@ -56,6 +60,12 @@ Array HalfAcquisition::weighted(const Array& lines) const {
         const double part = std::clamp((std::abs(outward) - overlap + fade) / fade, 0.0, 1.0);
         weights[x] = static_cast<float>(1 + std::copysign(std::pow(std::sin(pi / 2 * part), 2), outward));
     }
+    return weights;
+}
+
+Array HalfAcquisition::weighted(const Array& lines) const {
+    const Index columns = lines.shape(2);
+    const std::vector<float> weights = weightsFor(columns);
     const Index width = before_ + columns + after_;
     Array result({lines.shape(0), lines.shape(1), width});
     for (Index row = 0; row < lines.shape(0) * lines.shape(1); ++row)

@@ -4,9 +4,11 @@
 
 #include "elsa/core/Interrupt.h"
 #include "elsa/core/Threads.h"
+#include "elsa/core/detail/Assumptions.h"
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/preprocess/detail/Corrections.h"
+#include "elsa/preprocess/detail/RingEvidence.h"
 #include "elsa/preprocess/detail/Stripes.h"
 
 namespace elsa::detail {
@@ -98,18 +100,36 @@ private:
     std::vector<double> angles_;
 };
 
+Findings surveyRings(const Upstream& upstream) {
+    if (upstream.options.scan.cleaning.rings || !upstream.options.modelsScanner)
+        return {};
+    const Layout& layout = upstream.layout();
+    const Array lines = upstream.views.read(upstream.views.sample());
+    const RingEvidence evidence = ringEvidenceIn(lines, layout.angles);
+    // Without any noise, the rounding of an object's own detail would stand out.
+    const bool clear =
+        evidence.overNoise > 2 && evidence.deviation > 1e-3 * std::sqrt(dot(lines, lines) / lines.size());
+    if (!clear)
+        return {{"rings", false}};
+    assume("{}: pixels are off by {:.2g} in every view, so rings are removed (--no-rings)", layout.name,
+           evidence.deviation);
+    return {{"rings", true}, {"removed rings", evidence.deviation}};
+}
+
 void addRingsSettings(Settings& settings) {
-    settings.flag("rings", ELSA_FIELD(scan().cleaning.rings), "Remove rings");
+    settings.choice("rings", ELSA_FIELD(scan().cleaning.rings), "Remove rings [in denoising, where they stand out]",
+                    "Leave rings");
 }
 
 StagePointer makeRings(const Upstream& upstream) {
-    return upstream.options.scan.cleaning.rings ? std::make_shared<Rings>(upstream.layout()) : nullptr;
+    const bool found = upstream.findings.contains("rings") && upstream.findings.flag("rings");
+    return upstream.options.scan.cleaning.rings.value_or(found) ? std::make_shared<Rings>(upstream.layout()) : nullptr;
 }
 
 } // namespace
 
 Correction ringsCorrection() {
-    return {.name = "rings", .settings = addRingsSettings, .make = makeRings};
+    return {.name = "rings", .settings = addRingsSettings, .survey = surveyRings, .make = makeRings};
 }
 
 } // namespace elsa::detail

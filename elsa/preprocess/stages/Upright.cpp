@@ -1,6 +1,7 @@
 // Turns the frames about the point where the axis meets the central row, until the axis runs along the columns.
 
 #include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Cubic.h"
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/preprocess/detail/Corrections.h"
 
@@ -12,12 +13,6 @@ namespace elsa::detail {
 namespace {
 
 using Array = DataContainer<float>;
-
-/// Catmull and Rom's, for the four values around a position.
-std::array<float, 4> cubicWeights(float t) {
-    return {((2 - t) * t - 1) * t / 2, ((3 * t - 5) * t * t + 2) / 2, ((4 - 3 * t) * t + 1) * t / 2,
-            (t - 1) * t * t / 2};
-}
 
 class Upright : public Stage {
 public:

@@ -20,6 +20,8 @@ struct FourierPlan {
 
     /// For voxels of the pixels' size. The views' heights are their weights.
     FourierPlan(ParallelRays weightedRays, const RampFilter& filter);
+    /// Without a filter, for a projector pair. It blurs as Joseph's method does, on average over the angles.
+    explicit FourierPlan(ParallelRays weightedRays);
 
     ParallelRays rays;
     /// The rows are padded to `length`, of whose waves the first `waves` are used. The grid is `grid` square.
@@ -29,10 +31,17 @@ struct FourierPlan {
     std::vector<Complex> ofFirst, ofLast;
     /// (offset, tap), and what undoes it, by distance from the image's middle.
     std::vector<float> kernel, correction;
+
+private:
+    /// No voxel may lie further from a detector column than a period over `periods`.
+    FourierPlan(ParallelRays weightedRays, double periods, Index spare);
 };
 
 /// From (view, slice, column) to (slice, y, x). A slice's result depends neither on the others nor on the threads.
 void fourierFbp(const FourierPlan& plan, const float* projections, float* volume);
+
+/// Its transpose, for a plan without a filter.
+void fourierProject(const FourierPlan& plan, const float* volume, float* projections);
 
 /// The one that `FbpAlgorithm::Auto` stands for.
 FbpAlgorithm fasterAlgorithm(const Projector& projector);

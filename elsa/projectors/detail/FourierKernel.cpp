@@ -1,5 +1,4 @@
-// The three stages of the Fourier FBP. Every array is made of cells, each one cache line with a complex value for each
-// of eight slices, so that all arithmetic is on whole vectors and a weight is looked up once for all of them.
+// The three stages of the Fourier FBP.
 //
 // Each view's waves are turned into the half-plane of positive x frequencies; the result's real part is the image. A
 // task owns a few columns of the grid, which stay in its cache from the spreading until their transform.
@@ -23,38 +22,9 @@ HWY_BEFORE_NAMESPACE();
 namespace elsa::detail::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::CappedTag<float, 16> d;
-using Vector = hn::Vec<decltype(d)>;
-constexpr Index lanes = hn::MaxLanes(d);
-constexpr Index slices = FourierPlan::slices;
-constexpr Index taps = FourierPlan::taps;
+#include "elsa/projectors/detail/FourierCells-inl.h"
+
 constexpr Index columnsAtOnce = 8;
-
-struct alignas(64) Cell {
-    float values[2 * slices];
-};
-
-/// Not initialised.
-struct Cells {
-    explicit Cells(Index count) : memory(allocate(count * sizeof(Cell))), data(reinterpret_cast<Cell*>(memory.get())) {}
-    Complex* complex(Index first = 0) const { return reinterpret_cast<Complex*>(data + first); }
-
-    std::shared_ptr<std::byte> memory;
-    Cell* data;
-};
-
-HWY_INLINE Vector pairOf(float real, float imaginary) {
-    return hn::OddEven(hn::Set(d, imaginary), hn::Set(d, real));
-}
-
-HWY_INLINE Vector conjugate(Vector z) {
-    return hn::Mul(z, pairOf(1, -1));
-}
-
-HWY_INLINE Vector timesI(Vector z) {
-    return hn::Mul(hn::Reverse2(d, z), pairOf(-1, 1));
-}
 
 class Stages {
 public:
@@ -90,7 +60,6 @@ public:
         }
     }
 
-    /// Column 0 is the frequency -2: the kernel reaches that far.
     void transformColumns(Range columns, const Cells& grid, const Cells& result) const {
         const Index stride = plan_.grid + 2 * taps + 1;
         std::memset(grid.data, 0, columnsAtOnce * stride * sizeof(Cell));
@@ -154,13 +123,8 @@ private:
     void filterView(Index view, const Cell* spectrum, bool second, const Cell (&ends)[2]) const {
         // The waves are shifted to the image's middle voxel, weighted, and mirrored if they point to the left.
         const ParallelView& ray = rays_.views[view];
-        const double middle = ray.origin + ray.dx * static_cast<double>(Index{rays_.width / 2}) +
-                              ray.dy * static_cast<double>(Index{rays_.height / 2});
-        const double cosine = std::cos(2 * pi * middle / plan_.length);
-        const double sine = std::sin(2 * pi * middle / plan_.length);
+        Phase phase(plan_, ray);
         const Vector mirror = pairOf(1, ray.dx < 0 ? -1 : 1);
-        double real = ray.height;
-        double imaginary = 0;
         Cell* waves = waves_.data + view * plan_.waves;
         for (Index k = 0; k < plan_.waves; ++k) {
             const Vector ofFirst = pairOf(plan_.ofFirst[k].real(), plan_.ofFirst[k].imag());
@@ -172,34 +136,21 @@ private:
                 z = hn::Mul(z, hn::Set(d, plan_.response[k] / 2));
                 z = hn::MulAdd(hn::Load(d, ends[0].values + j), ofFirst,
                                hn::MulAdd(hn::Load(d, ends[1].values + j), ofLast, z));
-                z = hn::MulAdd(z, hn::Set(d, static_cast<float>(real)),
-                               hn::Mul(timesI(z), hn::Set(d, static_cast<float>(imaginary))));
-                hn::Store(hn::Mul(z, mirror), d, waves[k].values + j);
+                hn::Store(hn::Mul(phase.times(z), mirror), d, waves[k].values + j);
             }
-            const double turned = real * cosine - imaginary * sine;
-            imaginary = real * sine + imaginary * cosine;
-            real = turned;
+            phase.advance();
         }
     }
 
     /// Adds the waves of one view that reach these columns. `grid` is (column, stride).
     void spread(Index view, Range columns, Cell* grid, Index stride) const {
-        // Positions are in fixed point, with the kernel's offsets as the fraction. The whole part is the first tap.
-        const ParallelView& ray = rays_.views[view];
-        constexpr Index unit = FourierPlan::offsets;
-        const double scale = (ray.dx < 0 ? -1.0 : 1.0) * unit * plan_.grid / plan_.length;
-        const double stepX = std::max(ray.dx * scale, 1e-9);
-        const double stepY = ray.dy * scale;
-        const double startX = (3 - taps / 2.0) * unit;
-        const double startY = (plan_.grid / 2.0 + taps + 1 - taps / 2.0) * unit;
-        const auto firstAt = [&](Index column) {
-            return static_cast<Index>(std::clamp<double>(std::ceil((column * unit - startX) / stepX), 0, plan_.waves));
-        };
+        const Spoke spoke(plan_, rays_.views[view]);
+        constexpr Index unit = Spoke::unit;
         const Cell* waves = waves_.data + view * plan_.waves;
         const float* kernel = plan_.kernel.data();
-        for (Index k = firstAt(columns.begin - taps + 1), end = firstAt(columns.end); k < end; ++k) {
-            const auto x = static_cast<std::uint64_t>(static_cast<Index>(startX + k * stepX));
-            const auto y = static_cast<std::uint64_t>(static_cast<Index>(startY + k * stepY));
+        for (Index k = spoke.firstAt(columns.begin - taps + 1), end = spoke.firstAt(columns.end); k < end; ++k) {
+            const std::uint64_t x = spoke.x(k);
+            const std::uint64_t y = spoke.y(k);
             const auto left = static_cast<Index>(x / unit);
             const float* across = kernel + x % unit * taps - left;
             const float* down = kernel + y % unit * taps;

@@ -24,16 +24,54 @@ std::vector<Complex> wavesOf(const Fft& fft, Index first, Index count, const F& 
     return {spectrum.get(), spectrum.get() + count};
 }
 
+/// The detector column of the image's middle.
+double centerOf(const ParallelRays& rays) {
+    const ParallelView& any = rays.views[0];
+    return any.origin + (any.dx * (rays.width - 1) + any.dy * (rays.height - 1)) / 2;
+}
+
+double radiusOf(const ParallelRays& rays) {
+    return std::hypot(rays.width, rays.height) / 2;
+}
+
 } // namespace
 
-FourierPlan::FourierPlan(ParallelRays weightedRays, const RampFilter& filter) : rays(std::move(weightedRays)) {
-    const ParallelView& any = rays.views[0];
-    const double center = any.origin + (any.dx * (rays.width - 1) + any.dy * (rays.height - 1)) / 2;
-    const double radius = std::hypot(rays.width, rays.height) / 2;
-    // No voxel then lies further from a detector column than half a period, so that nothing wraps around.
-    length = Fft::quickLength(static_cast<Index>(2 * (radius + std::max(center, rays.columns - center))) + 4);
+FourierPlan::FourierPlan(ParallelRays weightedRays, double periods, Index spare) : rays(std::move(weightedRays)) {
+    const double furthest = radiusOf(rays) + std::max(centerOf(rays), rays.columns - centerOf(rays));
+    length = Fft::quickLength(std::max(static_cast<Index>(periods * furthest), rays.columns) + spare);
     waves = length / 2;
     grid = Fft::quickLength((3 * std::max(rays.width, rays.height) + 1) / 2);
+
+    for (Index offset = 0; offset < offsets; ++offset)
+        for (Index i = 0; i < taps; ++i)
+            kernel.push_back(static_cast<float>(kernelAt(i + 1 - taps / 2.0 - (offset + 0.5) / offsets)));
+    constexpr Index steps = 64;
+    std::array<double, steps> samples{};
+    for (Index i = 0; i < steps; ++i)
+        samples[i] = kernelAt((i + 0.5) * taps / (2 * steps)) * taps / steps;
+    for (Index distance = 0; 2 * distance <= std::max(rays.width, rays.height); ++distance) {
+        double transform = 0;
+        for (Index i = 0; i < steps; ++i)
+            transform += samples[i] * std::cos(pi * (i + 0.5) * taps / steps * distance / grid);
+        correction.push_back(static_cast<float>(1 / transform));
+    }
+}
+
+FourierPlan::FourierPlan(ParallelRays weightedRays) : FourierPlan(std::move(weightedRays), 1, 16) {
+    ofFirst.resize(waves);
+    ofLast.resize(waves);
+    // A triangle of the half-width w has the variance w² / 6.
+    constexpr double variance = (0.5 + 1 / pi) / 6;
+    for (Index k = 0; k < waves; ++k)
+        response.push_back(
+            static_cast<float>((k == 0 ? 1.0 : 2.0) / length * std::exp(-2 * variance * std::pow(pi * k / length, 2))));
+}
+
+// A filter reaches to both sides, and nothing may wrap around.
+FourierPlan::FourierPlan(ParallelRays weightedRays, const RampFilter& filter)
+    : FourierPlan(std::move(weightedRays), 2, 4) {
+    const double center = centerOf(rays);
+    const double radius = radiusOf(rays);
 
     // The direct filter's taps, and their running sum.
     const Fft& own = filter.fft();
@@ -68,20 +106,6 @@ FourierPlan::FourierPlan(ParallelRays weightedRays, const RampFilter& filter) : 
         response.push_back(factor * ramp[k].real());
         ofFirst[k] *= factor;
         ofLast[k] *= factor;
-    }
-
-    for (Index offset = 0; offset < offsets; ++offset)
-        for (Index i = 0; i < taps; ++i)
-            kernel.push_back(static_cast<float>(kernelAt(i + 1 - taps / 2.0 - (offset + 0.5) / offsets)));
-    constexpr Index steps = 64;
-    std::array<double, steps> samples{};
-    for (Index i = 0; i < steps; ++i)
-        samples[i] = kernelAt((i + 0.5) * taps / (2 * steps)) * taps / steps;
-    for (Index distance = 0; 2 * distance <= std::max(rays.width, rays.height); ++distance) {
-        double transform = 0;
-        for (Index i = 0; i < steps; ++i)
-            transform += samples[i] * std::cos(pi * (i + 0.5) * taps / steps * distance / grid);
-        correction.push_back(static_cast<float>(1 / transform));
     }
 }
 

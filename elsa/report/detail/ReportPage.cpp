@@ -88,7 +88,10 @@ Json plot(const char* kind, const std::vector<Curve>& curves, const char* across
     for (const double part : {0.0, 0.25, 0.5, 0.75, 1.0}) {
         const double x = std::lerp(left, right, part);
         const double y = std::lerp(low, high, part);
-        json["ticks"].push_back({{"x", std::round(xOf(x))}, {"y", std::round(yOf(y))}, {"across", x}, {"up", y}});
+        json["ticks"].push_back({{"x", std::round(xOf(x))},
+                                 {"y", std::round(yOf(y))},
+                                 {"across", format("{:.{}f}", x, right - left < 1 ? 2 : 0)},
+                                 {"up", y}});
     }
     if (mark)
         json["mark"] = format("{:.1f}", xOf(*mark));
@@ -107,6 +110,11 @@ Json plots(const PageContent& content) {
     };
     Json all = Json::array({plot("axis", {curve("mirror curve", "Mismatch of opposite views")}, "detector column",
                                  content.report.center)});
+    if (content.report.resolution)
+        all.push_back(plot(
+            "resolution",
+            {curve("half-bit threshold", "Half-bit threshold"), curve("ring correlation", "Fourier ring correlation")},
+            "cycles a voxel", content.report.voxelSize / *content.report.resolution));
     if (content.report.steps > 0)
         all.push_back(plot("training",
                            {curve("training losses", "Training loss"), curve("held-out losses", "Held-out loss")},
@@ -132,6 +140,7 @@ std::string reportPage(const PageContent& content) {
                     {"options", content.resolved},
                     {"duration", formatDuration(report.seconds)},
                     {"version", version()},
+                    {"heldOut", content.findings.contains("held-out losses")},
                     // Flat cuts share a column.
                     {"flat", 2 * report.shape[0] <= report.shape[1]},
                     {"galleries", galleries(content)},

@@ -61,6 +61,19 @@ public:
     void flag(const char* name, auto field, const std::string& help) {
         add(name, "", Kind::Flag, field, parseFlag, help);
     }
+    /// --NAME forces what is otherwise automatic, and --no-NAME forbids it.
+    void choice(const std::string& name, auto field, const std::string& forces, const std::string& forbids) {
+        flag(name.c_str(), field, forces);
+        add(("no-" + name).c_str(), "", Kind::Flag, forbids,
+            [=](Request& request, const std::string& text) {
+                if (!parseFlag(text))
+                    return;
+                if (field(request) == true)
+                    fail("excludes --{}", name);
+                field(request) = false;
+            },
+            [](const Request&) { return Texts(); });
+    }
     void number(const char* name, const char* value, auto field, const std::string& help) {
         add(name, value, Kind::Number, field, parseReal, help);
     }

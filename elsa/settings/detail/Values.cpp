@@ -9,6 +9,7 @@ namespace elsa {
 namespace {
 
 constexpr detail::Names<InputKind, 3> inputKinds{"kind of input", {"counts", "transmission", "attenuation"}};
+constexpr detail::Names<Effort, 3> efforts{"effort", {"quick", "normal", "best"}};
 
 } // namespace
 
@@ -18,6 +19,14 @@ InputKind parseInputKind(const std::string& name) {
 
 std::string toString(InputKind kind) {
     return inputKinds[kind];
+}
+
+Effort parseEffort(const std::string& name) {
+    return efforts.parse(name);
+}
+
+std::string toString(Effort effort) {
+    return efforts[effort];
 }
 
 namespace detail {

@@ -1,9 +1,6 @@
 #pragma once
 
-// How well a denoiser does, without a clean reference.
-
 #include "elsa/learned/Noise2Inverse.h"
-#include "elsa/learned/detail/Pool.h"
 
 namespace elsa::detail {
 
@@ -38,27 +35,6 @@ private:
 /// As `Noise2Inverse::batches`, without the tiles of `heldOut`, which may be null and must outlive the batches.
 ml::BatchSource<float> trainingBatches(const SharedSlabs& slabs, const Noise2InverseOptions& options,
                                        const HeldOut* heldOut);
-
-struct Assessment {
-    /// The share of the network's change that leaves the least error.
-    double strength = 1;
-    /// In dB over FBP, with that share, both against the FBP of a scan without noise.
-    double gain = 0;
-};
-
-/// The FBP of some adjacent slices of fresh noise like the scan's, and the relative error of its variance.
-struct FreshNoise {
-    DataContainer<float> slices;
-    double doubt = 0;
-};
-
-/// By Stein's unbiased risk estimate, on about so many pixels. With a `strength`, only the gain is estimated. Each part
-/// of the pool brings slabs of its own.
-Assessment assess(ml::Model<float>& network, const std::vector<SplitSlab>& slabs, const Noise2InverseOptions& options,
-                  const FreshNoise& noise, Index pixels, std::optional<double> strength, const Pool& pool = {});
-
-/// The object's share of the variance in one square slice of (split, z, y, x). The rest is noise.
-double signalShare(const DataContainer<float>& parts, Index z);
 
 /// One slice of (split, z, y, x).
 DataContainer<float> meanOfSplits(const DataContainer<float>& parts, Index z);

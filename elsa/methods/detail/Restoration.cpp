@@ -1,0 +1,144 @@
+#include "elsa/methods/detail/Restoration.h"
+
+#include "elsa/core/detail/Assumptions.h"
+#include "elsa/core/detail/Gaussian.h"
+#include "elsa/geometry/detail/Geometries.h"
+#include "elsa/preprocess/detail/LayoutGeometry.h"
+#include "elsa/projectors/Fbp.h"
+#include "elsa/projectors/detail/FourierProjector.h"
+#include "elsa/restoration/detail/Resolution.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace elsa::detail {
+namespace {
+
+using Array = DataContainer<float>;
+
+double meanIn(const Array& values) {
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double deviationIn(const Array& values) {
+    return std::sqrt(
+        std::max(dot(values, values) / static_cast<double>(values.size()) - std::pow(meanIn(values), 2), 0.0));
+}
+
+Simulator simulatorOf(const SlabSource& source, const Findings& findings, const Grid& grid, const Projector& any) {
+    Scanner scanner = scannerIn(findings).value();
+    scanner.truncated |= grid.size < grid.field;
+    return {sliceGeometryOf(source.layout()),
+            {source.voxelSize, any.device()},
+            grid.size,
+            scanner,
+            source.layout().columnWeights};
+}
+
+/// By a simulated scan of the blurred FBP.
+double errorOf(const Array& noisy, const Simulator& simulator, Filter filter) {
+    Array object = blurredImages(noisy, 1.5);
+    simulator.bound(object);
+    const Array again = fbp(simulator.projector(object.shape(0)), simulator.lines(object, Random(0)), {filter});
+    simulator.adoptSmoothPart(object, again);
+    return deviationIn(again - object);
+}
+
+SlabInput readWitness(const Findings& findings, Workshop& workshop) {
+    const Index z = findings.integer("busy row");
+    return workshop.read({z, z + 1});
+}
+
+} // namespace
+
+Grid::Grid(const SlabSource& source) {
+    const Layout& layout = source.layout();
+    const Index output = source.volume[1];
+    field = std::lround(layout.joinedField.value_or(layout.shape[2]) * pixelAtOrigin(source.geometry).width /
+                        source.voxelSize);
+    solvable = !rowsOf(source.geometry) && !layout.joinedField && 2 * field <= 3 * output && output >= 16;
+    // The output's voxels are among the grid's.
+    size = solvable && field > output ? field + (field - output) % 2 : output;
+    gridded = solvable && fourierPairIsFaster(Projector(source.geometry, {1, size, size}, {source.voxelSize, "cpu"}));
+}
+
+Restoration::Restoration(const SlabSource& source, const Findings& findings, Workshop& workshop, Filter filter,
+                         Index iterations)
+    : Restoration(source, findings, readWitness(findings, workshop), filter, iterations) {}
+
+Restoration::Restoration(const SlabSource& source, const Findings& findings, const SlabInput& witness, Filter filter,
+                         Index iterations)
+    : grid_(source), outputSize_(source.volume[1]), filter_(filter),
+      simulator_(simulatorOf(source, findings, grid_, witness.projector)),
+      error_(errorOf(fbp(onGrid(witness), witness.lines, {filter}), simulator_, filter)),
+      drafter_(iterations > 0 && grid_.solvable
+                   ? Drafter(filter, QuickTv(onGrid(witness), simulator_.scanner), iterations)
+                   : Drafter(filter, error_)),
+      witness_({onGrid(witness), witness.lines, draft(witness)}) {
+    const Draft& seen = witness_->draft;
+    if (!allFinite(seen.estimate) || !std::isfinite(error_))
+        fail<NumericError>("{}: the result is not finite, so nothing is written; check the scale of its values",
+                           source.layout().name);
+    const double spread = std::max({deviationIn(seen.estimate), 0.1 * error_, 1e-20});
+    scale_ = {meanIn(seen.estimate), spread, std::max(deviationIn(seen.rest), 1e-3 * spread)};
+}
+
+Findings Restoration::judged(const NetworkPass& network) const {
+    const auto& [projector, lines, seen] = witness_.value();
+    Findings findings = findingsOf(judge(network, *witness_, simulator_, drafter_, filter_));
+    if (const auto resolution = resolutionOf(projector, lines))
+        findings += {{"resolution", resolution->period * projector.voxelSize()},
+                     {"ring correlation", flattened(resolution->correlation)},
+                     {"half-bit threshold", flattened(resolution->threshold)}};
+    return findings;
+}
+
+Projector Restoration::onGrid(const SlabInput& input) const {
+    if (grid_.size == outputSize_)
+        return input.projector;
+    return {input.projector.geometry(), {input.computed.size(), grid_.size, grid_.size}, input.projector.options()};
+}
+
+Array Restoration::cropped(const Array& volume, Range slices) const {
+    const Index margin = (volume.shape(1) - outputSize_) / 2;
+    Array result({slices.size(), outputSize_, outputSize_});
+    for (Index z = 0; z < slices.size(); ++z)
+        for (Index y = 0; y < outputSize_; ++y)
+            std::copy_n(&volume(slices.begin + z, margin + y, margin), outputSize_, &result(z, y, 0));
+    return result;
+}
+
+std::vector<Rounds::Slab> Restoration::takeSample(Workshop& workshop, const Timetable& schedule) const {
+    const Range all = workshop.ownSlices();
+    const Pool pool = workshop.pool();
+    // With their halos. A later run takes the same sample, whatever its budget.
+    const Findings rooms = workshop.settleTogether(format("sample-of-{}", pool.parts), [&] {
+        const Index within = workshop.slicesWithin(1e18);
+        const Index most =
+            within >= all.size() ? schedule.sampleSlices : std::min(within + 2 * restorerHalo, schedule.sampleSlices);
+        return Findings{
+            {"slices", pool.joined({static_cast<double>(within >= all.size() && most >= all.size() ? 0 : most)})}};
+    });
+    const auto room = static_cast<Index>(rooms.numbers("slices").at(pool.part));
+    const Index count = std::clamp<Index>(room / 8, 1, 6);
+    const Index thickness = room == 0 ? all.size() : std::clamp<Index>(room / count - 2 * restorerHalo, 1, all.size());
+    if (room > 0)
+        assume("the denoiser is trained on {} slices from {} {}", count * (thickness + 2 * restorerHalo), count,
+               count > 1 ? "heights" : "height");
+
+    std::optional<QuickTv> solver;
+    std::vector<Rounds::Slab> slabs;
+    for (Index i = 0; i < count; ++i) {
+        const Index first = all.begin + (all.size() - thickness) * (2 * i + 1) / (2 * count);
+        const SlabInput input = workshop.read({first, first + thickness});
+        const Projector projector = onGrid(input);
+        if (schedule.firstIterations > 0 && !solver)
+            solver.emplace(projector, simulator_.scanner);
+        Array object = solver ? solver->solve(projector, input.lines, schedule.firstIterations, true).volume
+                              : draftOf(fbp(projector, input.lines, {filter_}), error_, true).estimate;
+        slabs.push_back({draft(input), std::move(object)});
+    }
+    return slabs;
+}
+
+} // namespace elsa::detail

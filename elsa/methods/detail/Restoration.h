@@ -1,0 +1,60 @@
+#pragma once
+
+#include "elsa/methods/detail/Rounds.h"
+#include "elsa/restoration/detail/Timetable.h"
+#include "elsa/restoration/detail/Verdict.h"
+
+namespace elsa::detail {
+
+/// The grid on which a scan is restored. The solver needs the whole field, which may be wider than the output.
+struct Grid {
+    explicit Grid(const SlabSource& source);
+
+    Index field, size;
+    /// Whether the solver can take it slice by slice: not in a cone or a half-acquisition, and not for a small crop.
+    bool solvable;
+    /// Whether the Fourier pair projects it.
+    bool gridded;
+};
+
+/// How one scan is drafted and simulated. All of it follows from the scanner's model and from a few slices that depend
+/// neither on the slice range nor on the budget, so a saved network gives the same volume again, and any part of it.
+class Restoration {
+public:
+    /// The solver runs in each draft for `iterations`, if the grid allows.
+    Restoration(const SlabSource& source, const Findings& findings, Workshop& workshop, Filter filter,
+                Index iterations);
+
+    const Simulator& simulator() const { return simulator_; }
+    const Drafter& drafter() const { return drafter_; }
+    Filter filter() const { return filter_; }
+    const DraftScale& scale() const { return scale_; }
+    /// The deviation of FBP's noise and streaks.
+    double error() const { return error_; }
+    /// The verdict on a network, and the scan's resolution, from those few slices.
+    Findings judged(const NetworkPass& network) const;
+    void dropWitness() { witness_.reset(); }
+
+    /// Of all the slices of the input's projector, on the grid.
+    Draft draft(const SlabInput& input) const { return drafter_(onGrid(input), input.lines); }
+    /// These slices of a volume on the grid, as wide as the output.
+    DataContainer<float> cropped(const DataContainer<float>& volume, Range slices) const;
+    /// Slabs from all heights of this part of the job.
+    std::vector<Rounds::Slab> takeSample(Workshop& workshop, const Timetable& schedule) const;
+
+private:
+    Restoration(const SlabSource& source, const Findings& findings, const SlabInput& witness, Filter filter,
+                Index iterations);
+    Projector onGrid(const SlabInput& input) const;
+
+    Grid grid_;
+    Index outputSize_;
+    Filter filter_;
+    Simulator simulator_;
+    double error_;
+    Drafter drafter_;
+    std::optional<Witness> witness_;
+    DraftScale scale_;
+};
+
+} // namespace elsa::detail

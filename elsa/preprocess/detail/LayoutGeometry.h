@@ -1,0 +1,13 @@
+#pragma once
+
+#include "elsa/geometry/Geometry.h"
+#include "elsa/preprocess/detail/Stage.h"
+
+namespace elsa::detail {
+
+Geometry geometryOf(const Layout& layout);
+
+/// With a row for each slice: a cone becomes the fan of its source's plane.
+Geometry sliceGeometryOf(const Layout& layout);
+
+} // namespace elsa::detail

@@ -1,0 +1,56 @@
+#include "elsa/preprocess/detail/RingEvidence.h"
+
+#include "elsa/geometry/detail/Angles.h"
+#include "elsa/preprocess/detail/Statistics.h"
+
+#include <array>
+#include <span>
+
+namespace elsa::detail {
+namespace {
+
+/// Whether a row is its own mirror image about some column in the middle half, as an object's detail is about the axis
+/// and a detector's is not. Only signs count, so that the two edges of one wall do not decide it.
+bool isMirrored(std::span<const double> row) {
+    const Index size = std::ssize(row);
+    for (Index twice = size / 2; twice < 3 * size / 2; ++twice) {
+        double agreeing = 0;
+        double count = 0;
+        for (Index x = std::max<Index>(twice - size + 1, 0); 2 * x < twice; ++x, ++count)
+            agreeing += row[x] * row[twice - x] > 0 ? 1 : -1;
+        if (std::abs(agreeing) > std::max(0.35 * count, 5.5 * std::sqrt(count)))
+            return true;
+    }
+    return false;
+}
+
+} // namespace
+
+RingEvidence ringEvidenceIn(const DataContainer<float>& lines, const std::vector<double>& angles) {
+    const std::vector<Index> views = orderOf(angles, 2 * pi);
+    const Index rows = lines.shape(1);
+    const Index columns = lines.shape(2);
+    const Index half = std::ssize(views) / 2;
+    if (columns < 8 || half < 2)
+        return {};
+    std::vector<double> sums, differences;
+    for (Index row = 0; row < lines.shape(1); ++row) {
+        std::array means{std::vector<double>(columns), std::vector<double>(columns)};
+        for (Index i = 0; i < 2 * half; ++i)
+            std::transform(means[i / half].begin(), means[i / half].end(), &lines(views[i], row, 0),
+                           means[i / half].begin(),
+                           [&](double sum, float value) { return sum + value / static_cast<double>(half); });
+        for (Index x = 2; x + 2 < columns; ++x) {
+            sums.push_back(fineDetail(&means[0][x]) + fineDetail(&means[1][x]));
+            differences.push_back(fineDetail(&means[0][x]) - fineDetail(&means[1][x]));
+        }
+    }
+    const double chance = 1 + 10 / std::sqrt(std::max<double>(sums.size(), 1));
+    const double all = std::pow(robustDeviation(sums), 2);
+    const double noise = std::pow(robustDeviation(differences), 2);
+    if (all <= chance * noise || isMirrored(std::span(sums).subspan(rows / 2 * (columns - 4), columns - 4)))
+        return {};
+    return {std::sqrt(all - noise) / 2, all / std::max(noise, 1e-6 * all) - 1};
+}
+
+} // namespace elsa::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "elsa/core/DataContainer.h"
+
+namespace elsa::detail {
+
+/// What the first and the second half of the views share in fine detail, in most columns. All is 0 unless that is
+/// clear.
+struct RingEvidence {
+    /// Of what each pixel adds to the line integrals.
+    double deviation = 0;
+    /// Its power over that of the noise in the mean of all views.
+    double overNoise = 0;
+};
+
+/// From (view, row, column). Layers that are wound around the axis do not count.
+RingEvidence ringEvidenceIn(const DataContainer<float>& lines, const std::vector<double>& angles);
+
+} // namespace elsa::detail

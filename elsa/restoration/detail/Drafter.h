@@ -1,0 +1,34 @@
+#pragma once
+
+#include "elsa/projectors/Filter.h"
+#include "elsa/restoration/detail/QuickTv.h"
+
+namespace elsa::detail {
+
+/// What the network is given of some slices (z, y, x): a cautious estimate, and all that this leaves out of the FBP.
+struct Draft {
+    DataContainer<float> estimate, rest;
+};
+
+/// The first pass over line integrals. A slice's draft does not depend on the others.
+class Drafter {
+public:
+    /// The estimate is the FBP under total variation. `error` is the deviation of FBP's noise and streaks.
+    Drafter(Filter filter, double error) : filter_(filter), error_(error) {}
+    /// It is so many iterations of `solver` instead, which takes a hundred times as long and sees into missing views.
+    Drafter(Filter filter, QuickTv solver, Index iterations)
+        : filter_(filter), solver_(std::move(solver)), iterations_(iterations) {}
+
+    Draft operator()(const Projector& projector, const DataContainer<float>& lines) const;
+
+private:
+    Filter filter_;
+    double error_ = 0;
+    std::optional<QuickTv> solver_;
+    Index iterations_ = 0;
+};
+
+/// Of an FBP whose error has this deviation.
+Draft draftOf(DataContainer<float> noisy, double error, bool acrossSlices = false);
+
+} // namespace elsa::detail

@@ -1,0 +1,75 @@
+#include "elsa/restoration/detail/TvDenoiser.h"
+
+#include "elsa/core/Interrupt.h"
+#include "elsa/core/detail/Parallel.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace elsa::detail {
+
+TvDenoiser::TvDenoiser(const Shape& shape, double weight, bool nonNegative, bool acrossSlices)
+    : weight_(static_cast<float>(weight)), lowest_(nonNegative ? 0 : -INFINITY), across_(acrossSlices ? 1 : 0),
+      right_(shape), down_(shape), deep_(shape) {}
+
+void TvDenoiser::apply(const DataContainer<float>& noisy, Index steps, DataContainer<float>& clean) {
+    const Index height = noisy.shape(1);
+    const Index width = noisy.shape(2);
+    const std::vector<float> zeros(width);
+    const float zw = across_;
+    // The dual variable is in units of the weight, and is 0 in the last row and column.
+    const float rate = weight_ > 0 ? 1 / (4.1F + 2 * zw * zw) / weight_ : 0;
+    for (Index step = 0;; ++step) {
+        throwIfInterrupted();
+        parallelFor(noisy.shape(0) * height, [&](Range rows) {
+            for (Index row = rows.begin; row < rows.end; ++row) {
+                const float* from = &noisy[row * width];
+                const float* right = &right_[row * width];
+                const float* down = &down_[row * width];
+                const float* above = row % height > 0 ? down - width : zeros.data();
+                const float* deep = &deep_[row * width];
+                const float* before = row >= height ? deep - width * height : zeros.data();
+                float* to = &clean[row * width];
+                const float weight = weight_, lowest = lowest_;
+                to[0] =
+                    std::max(from[0] + weight * (right[0] + down[0] - above[0] + zw * (deep[0] - before[0])), lowest);
+#pragma omp simd
+                for (Index x = 1; x < width; ++x) {
+                    const float value =
+                        from[x] + weight * (right[x] - right[x - 1] + down[x] - above[x] + zw * (deep[x] - before[x]));
+                    to[x] = value > lowest ? value : lowest;
+                }
+            }
+        });
+        if (step == steps)
+            return;
+        parallelFor(noisy.shape(0) * height, [&](Range rows) {
+            std::vector<float> next(width);
+            for (Index row = rows.begin; row < rows.end; ++row) {
+                const float* line = &clean[row * width];
+                const float* below = row % height + 1 < height ? line + width : line;
+                const float* after = row / height + 1 < noisy.shape(0) ? line + width * height : line;
+                float* right = &right_[row * width];
+                float* down = &down_[row * width];
+                float* deep = &deep_[row * width];
+                std::copy(line + 1, line + width, next.begin());
+                next.back() = line[width - 1];
+                const float* beside = next.data();
+#pragma omp simd
+                for (Index x = 0; x < width; ++x) {
+                    const float a = right[x] + rate * (beside[x] - line[x]);
+                    const float b = down[x] + rate * (below[x] - line[x]);
+                    const float c = deep[x] + rate * zw * (after[x] - line[x]);
+                    const float length = std::sqrt(a * a + b * b + c * c);
+                    // The greater of the length and 1, in a form that vectorises.
+                    const float shrink = 2 / (length + 1 + std::abs(length - 1));
+                    right[x] = a * shrink;
+                    down[x] = b * shrink;
+                    deep[x] = c * shrink;
+                }
+            }
+        });
+    }
+}
+
+} // namespace elsa::detail
