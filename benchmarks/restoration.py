@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 import tifffile
 from scans import Array, measured, write_tall
-from scipy.ndimage import binary_erosion, gaussian_filter
+from scipy.ndimage import binary_erosion, gaussian_filter, generate_binary_structure
 from work import SHARED
 
 import elsa
@@ -88,35 +87,40 @@ def hard(options: argparse.Namespace, folder: Path) -> None:
 
 
 def inclusions(options: argparse.Namespace, folder: Path) -> None:
-    """Faint balls in a rod with voids, at half of the places of a grid. Each method gets the detector that suits it best."""
-    size, rows, radius = 192, 24, 2.0
-    random, x = np.random.default_rng(options.seed), np.arange(size) - (size - 1) / 2
-    z = np.arange(rows) - (rows - 1) / 2
-    grid = [(k, j, i) for k in (6, 17) for j in range(6, size, 10) for i in range(6, size, 10)]
-    places = np.array([at for at in grid if np.hypot(x[at[1]], x[at[2]]) < 0.38 * size])
-    kinds = random.choice(["none", "faint", "void"], len(places), p=[0.45, 0.4, 0.15])
-    angles = elsa.half_turn(3 * size // 2)
-    lines = np.tile(2 * np.sqrt(np.maximum((0.44 * size) ** 2 - x**2, 0)), (len(angles), rows, 1))
-    for (k, j, i), kind in zip(places, kinds, strict=True):
-        r, contrast = {"none": (0, 0), "faint": (radius, options.contrast), "void": (3.5, -1)}[kind]
-        across = x - (x[i] * np.cos(angles) - x[j] * np.sin(angles))[:, None, None]
-        lines += 2 * contrast * np.sqrt(np.maximum(r**2 - across**2 - (z[:, None] - z[k]) ** 2, 0))
-    counts = random.poisson(1000 * np.exp(-1.4 * lines / lines.max()))
-    scan = elsa.Scan(counts, angles, flats=np.full((rows, size), 1000), darks=np.zeros((rows, size)))
-
-    def found(volume: Array, widths: Sequence[float]) -> float:
-        shares = []
-        for width in widths:
-            values = gaussian_filter(volume, width)[tuple(places.T)]
-            shares.append(np.mean(values[kinds == "faint"] > np.quantile(values[kinds == "none"], 0.95)))
-        return float(max(shares))
-
-    noisy = elsa.reconstruct(scan)
-    smooth = elsa.reconstruct(scan, method="tv", bounds=(0, None))
-    volumes = {"FBP": noisy, "TV": smooth, "elsa": elsa.denoise(scan)}
-    print(f"| {np.sum(kinds == 'faint')} inclusions, at 5% false alarms | Found | After the best blur |")
-    for name, volume in volumes.items():
-        print(f"| {name} | {found(volume, [0]):.0%} | {found(volume, WIDTHS):.0%} |")
+    """Faint balls of radius 2. A place counts as found if it is brighter than 95% of the empty ones."""
+    size, rows, contrasts = 192, 24, (0.05, 0.1, 0.15)
+    random, angles = np.random.default_rng(options.seed), elsa.half_turn(288)
+    x, z = np.arange(size) - (size - 1) / 2, np.arange(rows) - (rows - 1) / 2
+    rod = elsa.Phantom([elsa.Ellipsoid(1, (0, 0, 0), (0.44 * size, 0.44 * size, 1e6))])
+    print("| Within | Method |", *(f"Contrast {contrast:.0%} |" for contrast in contrasts))
+    for scene, phantom in {"Foam": elsa.Phantom.foam(0.88 * size, rows, options.seed), "A plain rod": rod}.items():
+        truth = phantom.sample((rows, size, size))
+        level = np.median(truth[truth > 0.1 * truth.max()].round(4))
+        free = binary_erosion(np.isclose(truth, level, rtol=0.01), generate_binary_structure(3, 1), 2)
+        found = []
+        for k, j, i in random.permutation(np.argwhere(free)):
+            if free[k, j, i]:
+                found.append((k, j, i))
+                free[max(k - 5, 0) : k + 6, j - 5 : j + 6, i - 5 : i + 6] = False
+        places, planted = np.array(found), random.choice([0, 0, *contrasts], len(found))
+        lines = phantom.project(elsa.ParallelBeam(angles, size), rows) / level
+        for (k, j, i), contrast in zip(places, planted, strict=True):
+            across = x - (x[i] * np.cos(angles) - x[j] * np.sin(angles))[:, None, None]
+            near = abs(z - z[k]) < 2
+            lines[:, near] += 2 * contrast * np.sqrt(np.maximum(4 - across**2 - (z[near, None] - z[k]) ** 2, 0))
+        counts = random.poisson(1000 * np.exp(-1.4 * lines / lines.max()))
+        scan = elsa.Scan(counts, angles, flats=np.full((rows, size), 1000), darks=np.zeros((rows, size)))
+        for name, volume, widths in [
+            ("The best blur", elsa.reconstruct(scan), WIDTHS),
+            ("TV", elsa.reconstruct(scan, method="tv", bounds=(0, None)), [0]),
+            ("elsa", elsa.denoise(scan, effort=options.sides[0]), [0]),
+        ]:
+            shares = []
+            for width in widths:
+                values = gaussian_filter(volume, width)[tuple(places.T)]
+                bright = values > np.quantile(values[planted == 0], 0.95)
+                shares.append([bright[planted == contrast].mean() for contrast in contrasts])
+            print(f"| {scene}, {len(places)} places | {name} |", *(f"{share:.0%} |" for share in max(shares, key=sum)))
 
 
 def large(options: argparse.Namespace, folder: Path) -> None:
@@ -143,9 +147,9 @@ def pictures(options: argparse.Namespace, folder: Path) -> None:
     """Two real scans as FBP, under a blur and denoised, in build/."""
     from matplotlib.figure import Figure
 
-    for name, scan, flags, part, width in [
-        ("dendrite", "dendrite_sinogram.h5", {"dataset": "/sinogram"}, np.s_[0, 540:900, 540:900], 2),
-        ("i13", "i13_tiff", {"angles": "-88.2:91.8"}, np.s_[67], 1),
+    for name, scan, flags, part, width, window in [
+        ("dendrite", "dendrite_sinogram.h5", {"dataset": "/sinogram"}, np.s_[0, 600:1000, 520:920], 2, (0.1, 99.9)),
+        ("i13", "i13_tiff", {"angles": "-88.2:91.8"}, np.s_[67, 20:140, 20:140], 1, (0.1, 96)),
     ]:
         stored = elsa.read_scan(SHARED / "data" / scan, **flags)
         noisy, volume = elsa.reconstruct(stored), elsa.denoise(stored)
@@ -155,7 +159,7 @@ def pictures(options: argparse.Namespace, folder: Path) -> None:
             "elsa": volume,
         }
         figure = Figure(figsize=(10.8, 3.9), layout="constrained")
-        low, high = np.percentile(list(panels.values())[1][part], [0.1, 99.9])
+        low, high = np.percentile(list(panels.values())[1][part], window)
         for axes, (title, image) in zip(figure.subplots(1, 3), panels.items(), strict=True):
             axes.imshow(image[part], "gray", vmin=low, vmax=high, interpolation="nearest")
             axes.set(title=title, xticks=[], yticks=[])
@@ -171,7 +175,6 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--sides", nargs="+", default=["normal"], help="efforts, svmbir, or another release's command")
     parser.add_argument("--scans", nargs="+", help="of the hard ones, such as foam-usual")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--contrast", type=float, default=0.25, help="of the inclusions")
     parser.add_argument("--folder", type=Path, help="keeps the scans of one seed")
     options = parser.parse_args(arguments)
     logging.getLogger("elsa").setLevel(logging.ERROR)

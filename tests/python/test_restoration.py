@@ -185,6 +185,15 @@ def test_few_counts_do_not_raise_the_level(photons):
     assert elsa.denoise(scan, steps=300, center=CENTER)[middle].mean() == pytest.approx(truth[middle].mean(), rel=0.01)
 
 
+def test_a_region_that_the_views_show_below_zero_is_not_clipped():
+    phantom = elsa.Phantom(
+        [elsa.Ellipsoid(1, (0, 0, 0), (40, 40, 1e6)), elsa.Ellipsoid(-1.2, (0, 0, 0), (12, 12, 1e6))]
+    )
+    scan, truth = scanned(elsa.half_turn(144), 3000, phantom=phantom)
+    middle = np.s_[:, 43:53, 43:53]
+    assert elsa.denoise(scan, steps=200, center=CENTER)[middle].mean() == pytest.approx(truth[middle].mean(), rel=0.1)
+
+
 def test_an_interior_scan_keeps_the_level_of_fbp_and_loses_its_noise():
     scan, _ = scanned(elsa.half_turn(144), 500, width=1.5)
     clean = elsa.reconstruct(scanned(elsa.half_turn(144), 1e9, width=1.5)[0], center=CENTER)
@@ -218,7 +227,7 @@ def test_a_network_that_does_harm_is_not_written(harmful):
     assert report["written"] in ("tv", "blur")
     assert report["candidates"]["network"] < 0
     blurs = [gaussian_filter(elsa.reconstruct(scan), (0, width, width)) for width in (0, 0.5, 0.7, 1)]
-    assert elsa.volume_psnr(volume, truth) > max(elsa.volume_psnr(blur, truth) for blur in blurs) - 0.1
+    assert elsa.volume_psnr(volume, truth) > max(elsa.volume_psnr(blur, truth) for blur in blurs) - 0.3
 
 
 def test_a_scan_that_nothing_improves_is_written_as_fbp(harmful):

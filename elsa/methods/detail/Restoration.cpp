@@ -2,6 +2,7 @@
 
 #include "elsa/core/detail/Assumptions.h"
 #include "elsa/core/detail/Gaussian.h"
+#include "elsa/geometry/detail/Angles.h"
 #include "elsa/geometry/detail/Geometries.h"
 #include "elsa/preprocess/detail/LayoutGeometry.h"
 #include "elsa/projectors/Fbp.h"
@@ -25,23 +26,47 @@ double deviationIn(const Array& values) {
         std::max(dot(values, values) / static_cast<double>(values.size()) - std::pow(meanIn(values), 2), 0.0));
 }
 
-Simulator simulatorOf(const SlabSource& source, const Findings& findings, const Grid& grid, const Projector& any) {
-    Scanner scanner = scannerIn(findings).value();
-    scanner.truncated |= grid.size < grid.field;
-    return {sliceGeometryOf(source.layout()),
-            {source.voxelSize, any.device()},
-            grid.size,
-            scanner,
-            source.layout().columnWeights};
-}
-
-/// By a simulated scan of the blurred FBP.
-double errorOf(const Array& noisy, const Simulator& simulator, Filter filter) {
+/// The FBP of a simulated scan of the blurred FBP, and that object.
+std::pair<Array, Array> scannedAgain(const Array& noisy, const Simulator& simulator, Filter filter) {
     Array object = blurredImages(noisy, 1.5);
     simulator.bound(object);
-    const Array again = fbp(simulator.projector(object.shape(0)), simulator.lines(object, Random(0)), {filter});
+    Array again = fbp(simulator.projector(object.shape(0)), simulator.lines(object, Random(0)), {filter});
     simulator.adoptSmoothPart(object, again);
+    return {std::move(again), std::move(object)};
+}
+
+double errorOf(const Array& noisy, const Simulator& simulator, Filter filter) {
+    const auto [again, object] = scannedAgain(noisy, simulator, filter);
     return deviationIn(again - object);
+}
+
+/// The root mean square of the coarse part of slices where that is negative, within the circle that every view sees.
+double negativePart(const Array& slices) {
+    const Array coarse = blurredImages(slices, 3);
+    const Index size = slices.shape(1);
+    double sum = 0;
+    for (Index i = 0; i < coarse.size(); ++i)
+        if (coarse[i] < 0 && std::hypot(i % size - size / 2.0, Index{i / size} % size - size / 2.0) < 0.45 * size)
+            sum += coarse[i] * coarse[i];
+    return std::sqrt(sum / static_cast<double>(coarse.size()));
+}
+
+Simulator simulatorOf(const SlabSource& source, const Findings& findings, const Grid& grid, const Projector& projector,
+                      const Array& noisy, Filter filter) {
+    Scanner scanner = scannerIn(findings).value();
+    scanner.truncated |= grid.size < grid.field;
+    Simulator simulator{sliceGeometryOf(source.layout()),
+                        {source.voxelSize, projector.device()},
+                        grid.size,
+                        scanner,
+                        source.layout().columnWeights};
+    // Clipping such values would take faint matter with it. A missing wedge's shadows are negative too, and it needs
+    // the bound.
+    if (!scanner.truncated && !coverageOf(source.layout().angles, pi).arc)
+        simulator.scanner.negative =
+            negativePart(noisy) > 3 * negativePart(scannedAgain(noisy, simulator, filter).first) +
+                                      0.008 * deviationIn(blurredImages(noisy, 3));
+    return simulator;
 }
 
 SlabInput readWitness(const Findings& findings, Workshop& workshop) {
@@ -69,7 +94,8 @@ Restoration::Restoration(const SlabSource& source, const Findings& findings, Wor
 Restoration::Restoration(const SlabSource& source, const Findings& findings, const SlabInput& witness, Filter filter,
                          Index iterations)
     : grid_(source), outputSize_(source.volume[1]), filter_(filter),
-      simulator_(simulatorOf(source, findings, grid_, witness.projector)),
+      simulator_(simulatorOf(source, findings, grid_, witness.projector, fbp(onGrid(witness), witness.lines, {filter}),
+                             filter)),
       error_(errorOf(fbp(onGrid(witness), witness.lines, {filter}), simulator_, filter)),
       drafter_(iterations > 0 && grid_.solvable
                    ? Drafter(filter, QuickTv(onGrid(witness), simulator_.scanner), iterations)

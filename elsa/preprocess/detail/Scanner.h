@@ -23,6 +23,10 @@ struct Scanner {
     double mean = 0, contrast = 0;
     /// Whether the object reaches beyond the detector, or its values lie on no air at 0.
     bool truncated = false;
+    /// Whether its slices fall below 0 over whole regions, as beam hardening and scatter make them. Only slices tell.
+    bool negative = false;
+
+    bool allowsNegatives() const { return truncated || negative; }
 
     /// The variance of p's noise where p has its mean, if it were not blurred, and that of the read noise there.
     double photonVariance() const;

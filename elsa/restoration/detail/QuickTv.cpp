@@ -176,7 +176,7 @@ QuickTv::Fit QuickTv::solve(const Projector& projector, const Array& given, Inde
         return scanner_.blur > 0 ? blurredAlong(pair->apply(volume), -1, scanner_.blur) : pair->apply(volume);
     };
 
-    TvDenoiser denoiser(projector.domain().shape(), primalStep_ * weight_, !scanner_.truncated, acrossSlices);
+    TvDenoiser denoiser(projector.domain().shape(), primalStep_ * weight_, !scanner_.allowsNegatives(), acrossSlices);
     Array x(projector.domain());
     Array other = fbp(projector, lines, {Filter::Hann});
     denoiser.apply(other, 10, x);

@@ -7,6 +7,7 @@
 #include "elsa/projectors/detail/FourierProjector.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 namespace elsa::detail {
@@ -53,6 +54,32 @@ Array turnedObject(const Array& object, double angle, double zoom, bool mirror, 
             }
     });
     return result;
+}
+
+void plantInclusions(Array& object, bool endless, Random random) {
+    const double mean = std::accumulate(object.begin(), object.end(), 0.0) / static_cast<double>(object.size());
+    const double typical =
+        2 * std::sqrt(std::max(dot(object, object) / static_cast<double>(object.size()) - mean * mean, 0.0));
+    const Index size = object.shape(1);
+    for (Index count = (object.shape(0) + 2) * size * size / 2000; count > 0; --count) {
+        const std::array at{random.uniform(-1.5, object.shape(0) + 0.5), random.uniform(0, size - 1),
+                            random.uniform(0, size - 1)};
+        const double radius = 1.2 * std::pow(3.5, random.uniform());
+        const double contrast = typical * 0.6 / radius * random.uniform(-1, 1);
+        const auto near = [&](int axis) {
+            return Range{std::max<Index>(std::ceil(at[axis] - radius - 0.5), 0),
+                         std::min<Index>(std::floor(at[axis] + radius + 0.5) + 1, object.shape(axis))};
+        };
+        for (Index z = near(0).begin; z < near(0).end; ++z)
+            for (Index y = near(1).begin; y < near(1).end; ++y)
+                for (Index x = near(2).begin; x < near(2).end; ++x) {
+                    float& value = object(z, y, x);
+                    const double matter = endless ? 1 : std::clamp(2 * value / (typical + 1e-30), 0.0, 1.0);
+                    value += static_cast<float>(
+                        contrast * matter *
+                        std::clamp(radius + 0.5 - std::hypot(z - at[0], y - at[1], x - at[2]), 0.0, 1.0));
+                }
+    }
 }
 
 Array rescan(const Projector& projector, const Array& object, const Scanner& scanner, Random random) {

@@ -21,6 +21,7 @@ Array Simulator::likeness(const Array& object, Index count) const {
     // Steps of irrational shares spread any number of them evenly.
     const double zoom = std::lerp(0.65, 1.0, std::fmod(0.3 + 0.7549 * count, 1));
     Array other = turnedObject(object, pi * (0.5 + 0.382 * count), zoom, count % 2 != 0, scanner.truncated);
+    plantInclusions(other, scanner.truncated, Random(count));
     bound(other);
     return other;
 }
@@ -48,7 +49,7 @@ Array Simulator::result(ml::Model<float>& network, const Draft& draft, const Dra
 }
 
 void Simulator::bound(Array& volume) const {
-    if (!scanner.truncated)
+    if (!scanner.allowsNegatives())
         std::ranges::replace_if(volume, [](float value) { return value < 0; }, 0);
 }
 

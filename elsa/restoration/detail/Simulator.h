@@ -18,7 +18,8 @@ struct Simulator {
     Projector projector(Index slices) const { return {geometry, {slices, size, size}, placing}; }
     /// What the scanner would give of an object (z, y, x).
     DataContainer<float> lines(const DataContainer<float>& object, Random random) const;
-    /// Another object like this one: turned, mirrored and shrunk, which sharpens it. The count chooses how.
+    /// Another object like this one: turned, mirrored and shrunk, which sharpens it, and with faint inclusions. The
+    /// count chooses how.
     DataContainer<float> likeness(const DataContainer<float>& object, Index count) const;
     /// A scan of it, drafted.
     Example example(DataContainer<float> object, const Drafter& drafter, Random random) const;
