@@ -43,16 +43,19 @@ std::vector<Example> examplesFor(const Rounds& rounds, Index round, ml::Model<fl
         voxels += slab.firstObject.size();
     const double seen = 8192.0 * static_cast<double>(rounds.steps) / static_cast<double>(rounds.count * voxels);
     const Index each = std::clamp<Index>(std::lround(seen / 8), 1, std::clamp<Index>((1 << 22) / voxels, 1, 24));
+    // A part of the first object keeps the rounds from drifting away from its texture. With a missing wedge it would
+    // keep the shadows.
+    const float anchor = rounds.sampling.isotropic ? 0.2F : 0;
     std::vector<Example> examples;
     Index count = round * each * std::ssize(sample);
     for (const Rounds::Slab& slab : sample) {
-        const DataContainer<float> own = round > 0 ? rounds.simulator.result(network, slab.draft, rounds.sampling.scale,
-                                                                             {0, slab.firstObject.shape(0)})
-                                                   : DataContainer<float>();
+        DataContainer<float> object = slab.firstObject * (round > 0 ? anchor : 1);
+        if (round > 0)
+            object += rounds.simulator.result(network, slab.draft, rounds.sampling.scale, {0, object.shape(0)}) *
+                      (1 - anchor);
         for (Index i = 0; i < each; ++i, ++count)
-            examples.push_back(
-                rounds.simulator.example(rounds.simulator.likeness(round > 0 ? own : slab.firstObject, count),
-                                         rounds.drafter, rounds.sampling.random.fork(~count)));
+            examples.push_back(rounds.simulator.example(rounds.simulator.likeness(object, count), rounds.drafter,
+                                                        rounds.sampling.random.fork(~count)));
     }
     return examples;
 }

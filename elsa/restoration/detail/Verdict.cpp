@@ -132,7 +132,7 @@ Verdict judge(const NetworkPass& network, const Witness& real, const Simulator& 
     // The winner's object is the most like the real one, but the more noise there is, the more detail it lacks.
     const double ofDraft = verdict.best != Verdict::Network || verdict.blurShare > 0
                                ? 1
-                               : 0.4 * std::clamp(verdict.blur / 1.4 - 1, 0.0, 1.0);
+                               : 0.25 * std::clamp(verdict.blur / 1.4 - 1, 0.0, 1.0);
     const auto gainOn = [&](const Errors& errors, std::size_t i) {
         const double lost = 0.15 * errors.of[verdict.best] + 1e-300;
         return std::max(10 * (std::log10(errors.of[Verdict::Fbp] + lost) - std::log10(errors.of[i] + lost)), -99.0);
