@@ -1,4 +1,4 @@
-// Noise2Inverse from its parts, with a network of your own. `elsa::denoise` does all of this in one call.
+// Noise2Inverse from its parts, with a network of your own.
 //
 //     ./run tomography_denoising scan.h5 clean.tif [STEPS]
 
