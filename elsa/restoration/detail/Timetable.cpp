@@ -14,7 +14,7 @@ struct Allowance {
     double sampleVoxels;
 };
 
-constexpr std::array allowances{Allowance{0.4, 0.25, 6000, 3, 16, 12, 1 << 19},
+constexpr std::array allowances{Allowance{0.4, 0.25, 16000, 3, 16, 12, 1 << 19},
                                 Allowance{1.2, 0.9, 20000, 5, 16, 20, 1 << 20},
                                 Allowance{3, 8, 80000, 7, 24, 40, 1 << 21}};
 
