@@ -63,6 +63,8 @@ struct ScanParts {
     /// What opening it has logged, for a job's report.
     std::vector<std::string> assumptions = {};
     std::vector<std::string> warnings = {};
+    /// If it is known: how many views were taken before each flat.
+    std::vector<Index> flatPlaces = {};
 };
 
 /// What a scanner measured. Copies share the data.

@@ -80,14 +80,30 @@ Scan readScan(const fs::path& path, const ReadOptions& options) {
     if (!format.hasDatasets && !options.dataset.empty())
         fail("{}: is no HDF5 file, so --dataset does not apply", owner);
     FoundScan scan = format.open(file, options);
+    if (options.sinogramOrder && !scan.ordered) {
+        scan.projections = withSinogramsSwapped(scan.projections);
+        for (Frames* frames : {&scan.parts.flats, &scan.parts.darks})
+            if (frames->count() > 0 && frames->shape()[1] != scan.projections.shape()[1])
+                *frames = withSinogramsSwapped(*frames);
+        scan.views = {};
+    }
     const Index views = scan.projections.count();
     if (views > maxViews || views == 0)
         fail<ShapeError>("{}: has {} projections, expected 1 to {}", owner, views, maxViews);
     replaceFrames(options.flats, &ScanParts::flats, scan);
     replaceFrames(options.darks, &ScanParts::darks, scan);
 
+    if (!options.flats.empty())
+        scan.parts.flatPlaces = {};
+    for (const auto& [what, frames] : {std::pair{"flats", &scan.parts.flats}, {"darks", &scan.parts.darks}})
+        if (frames->count() > maxCalibrations)
+            fail<ShapeError>("{}: claims {} {}, and the limit is {}", owner, frames->count(), what, maxCalibrations);
+    if (options.horizontalAxis)
+        for (Frames* frames : {&scan.projections, &scan.parts.flats, &scan.parts.darks})
+            *frames = transposed(*frames);
+
     const bool given = !options.angles.empty();
-    AngleList angles = given ? givenAngles(options.angles, views) : scan.angles();
+    AngleList angles = given ? givenAngles(options.angles, scan.numbered ? scan.frames : views) : scan.angles();
     if (!scan.views.empty() && std::ssize(angles.values) == scan.frames) {
         for (Index view = 0; view < views; ++view)
             angles.values[view] = angles.values[scan.views[view]];

@@ -22,6 +22,10 @@ struct ReadOptions {
     /// Instead of the scan's own. Each is a file, a folder, a pattern, or "FILE.h5:/DATASET".
     std::vector<std::string> flats = {};
     std::vector<std::string> darks = {};
+    /// Whether the rotation axis runs along the frames' rows.
+    bool horizontalAxis = false;
+    /// Whether each image is a sinogram: (row, view, column).
+    bool sinogramOrder = false;
 };
 
 /// Opens an HDF5, NeXus or NPY file; TIFFs as a stack, a folder or a pattern; or a SkyScan .log or Nikon .xtekct file

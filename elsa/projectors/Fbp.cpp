@@ -101,6 +101,9 @@ void Fbp::applyAdjointImpl(const DataContainer<float>& x, DataContainer<float>& 
 
 DataContainer<float> fbp(const Projector& projector, const DataContainer<float>& lineIntegrals,
                          const FbpOptions& options) {
+    if (!allFinite(lineIntegrals))
+        fail("fbp: the line integrals hold values that are not finite, and one would spoil its whole slice; "
+             "LineIntegrals repairs them");
     if (!std::holds_alternative<ParallelBeam>(projector.geometry()))
         return Fbp(projector, options)(lineIntegrals);
     const auto& beam = std::get<ParallelBeam>(projector.geometry());

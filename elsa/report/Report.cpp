@@ -38,6 +38,8 @@ Json jsonOf(const Report& report) {
             {"ranks", report.ranks},
             {"corrections", objectOf(report.corrections)},
             {"scanner", objectOf(report.scanner)},
+            {"left_out_views", report.leftOutViews},
+            {"misfit", report.misfit ? Json(*report.misfit) : Json()},
             {"truncated", report.truncated ? Json(*report.truncated) : Json()},
             {"candidates", objectOf(report.candidates)},
             {"written", report.written.empty() ? Json() : Json(report.written)},

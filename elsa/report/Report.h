@@ -33,8 +33,8 @@ struct Report {
     int ranks = 1;
 
     using Figures = std::vector<std::pair<std::string, double>>;
-    /// Those that the survey chose, with their sizes: "shifts", "axial_shifts" and "blur" in pixels, "rings" in line
-    /// integrals.
+    /// Those that the survey chose, with their sizes: "shifts", "axial_shifts" and "blur" in pixels, and the others in
+    /// line integrals.
     Figures corrections = {};
     /// These are of denoising. The scanner's model: "photons" in a binned pixel, "read_noise" in photons, and with
     /// flats the "gain" in counts a photon.
@@ -47,6 +47,11 @@ struct Report {
     /// The period of the finest detail that the scan itself holds, by Fourier ring correlation, in the voxel size's
     /// unit.
     std::optional<double> resolution = {};
+
+    /// The numbers of the views that the survey or `skipViews` has left out.
+    std::vector<Index> leftOutViews = {};
+    /// The share of the views' coarse changes that no object explains, if they stand out of the noise.
+    std::optional<double> misfit = {};
 };
 
 /// One object, as `--json` prints it.

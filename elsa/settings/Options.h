@@ -51,6 +51,12 @@ struct ScanOptions {
     std::optional<double> detectorBlur = {};
     /// Whether each view's shifts are found and corrected. By default where the views clearly jump.
     std::optional<bool> align = {};
+    /// The counts without the beam, instead of darks.
+    std::optional<double> darkLevel = {};
+    /// Views to leave out, by their numbers in the scan.
+    std::vector<Range> skipViews = {};
+    /// Makes the volume although the views contradict the geometry.
+    bool force = false;
 };
 
 /// Rows and columns count on the unbinned detector, and lengths are in mm.
@@ -72,6 +78,8 @@ struct GeometryOptions {
     std::optional<double> sourceOrigin = {};
     std::optional<double> sourceDetector = {};
     Index bin = 1;
+    /// A tilt of 0 is otherwise replaced by one that clearly shows in a parallel beam.
+    bool keepsTilt = false;
 };
 
 enum class OutputType { Float32, Uint16 };
@@ -88,7 +96,9 @@ struct OutputOptions {
     std::optional<std::pair<double, double>> range = {};
     /// An HTML page to judge the result by.
     std::filesystem::path report = {};
-    /// Goes on where a job with the same scan, options and `path` has stopped.
+    /// A job always goes on where one with the same scan, options and `path` has stopped. If they differ, it is
+    /// refused, unless
+    /// `overwrite` is set and this is not.
     bool resume = false;
     /// A TOML file of the options as they were resolved, for the command's --config.
     std::filesystem::path saveConfig = {};

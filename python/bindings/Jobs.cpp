@@ -15,8 +15,8 @@ nb::object runJob(Task task, const std::variant<Scan, Path>& source, bool return
         if (const auto found = given.find(setting.name); path == nullptr &&
                                                          setting.scope == detail::Setting::Scope::Reading &&
                                                          found != given.end() && found->second[0] != "false")
-            detail::fail(
-                "dataset, flats, darks, angles, angle_unit and reverse_angles are for a path; give them to read_scan");
+            detail::fail("dataset, flats, darks, angles, angle_unit, reverse_angles, axis and order are for a path; "
+                         "give them to read_scan");
 
     detail::Request request{task};
     Report report;
@@ -49,7 +49,7 @@ void defineJob(nb::module_& module, const char* name, Task task, const std::stri
                                "communicator: Communicator | None = None, {}) -> typing.Any",
                                name, keywordsOf(task))
                     .c_str()),
-        (help + "\n\n`scan` is a Scan or a path, and the keywords are the command's flags; `tilt` is in radians. It "
+        (help + "\n\n`scan` is a Scan or a path, and the keywords are the command's flags, in their units. It "
                 "returns the volume (z, y, x), or with `return_report` the volume and a dict of what was found. With "
                 "`output` it streams to that file, and returns the dict alone. The ranks of a `communicator` do one "
                 "job together.")

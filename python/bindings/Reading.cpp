@@ -1,7 +1,6 @@
 #include "python/bindings/Reading.h"
 
 #include <algorithm>
-#include <numbers>
 
 namespace elsa::python {
 namespace {
@@ -44,9 +43,8 @@ std::vector<std::string> textsFor(const Setting& setting, nb::handle value) {
         return {flag ? "true" : "false"};
     if (isAny({Kind::Integer}) && PyIndex_Check(value.ptr()) != 0)
         return {nb::str(nb::int_(value)).c_str()};
-    // Angles are in radians here, and in degrees in the flag.
     if (double number = 0; isAny({Kind::Number, Kind::NumberOrAuto, Kind::Bytes}) && nb::try_cast(value, number))
-        return {setting.name == "tilt" ? format("{:.15g}", number * 180 / std::numbers::pi) : written(number)};
+        return {written(number)};
     if (std::string text; isAny({Kind::Word, Kind::NumberOrAuto, Kind::Air, Kind::Bytes}) && nb::try_cast(value, text))
         if (setting.kind != Kind::NumberOrAuto || !parseNumber(text))
             return {text};

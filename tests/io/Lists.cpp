@@ -144,7 +144,7 @@ TEST_CASE("file names: sort by number, whatever their zeros and capitals") {
     Paths names{"p10.tif", "P9.TIF", "p0011.tiff", "p1_2.tif", "p1_10.tif"};
     sortNaturally(names);
     CHECK(names == Paths{"p1_2.tif", "p1_10.tif", "P9.TIF", "p10.tif", "p0011.tiff"});
-    CHECK_FAILS(FileError, "the same number", checkNumbering({"p1.tif", "p01.tiff"}));
+    CHECK_FAILS(FileError, "the same number", placesInSeries({"p1.tif", "p01.tiff"}));
 }
 
 TEST_CASE("TIFF: values of 12 and 24 bits are unpacked") {

@@ -173,9 +173,10 @@ def test_the_tilt_is_found_and_undone(degrees, span, cone):
     volume, report = elsa.reconstruct(scan(tilt), tilt="auto", return_report=True, **options)
     assert report["tilt"] == pytest.approx(degrees, abs=0.05)
     assert report["center"] == pytest.approx(50.3, abs=0.3)
+    assert np.array_equal(elsa.reconstruct(scan(tilt), tilt=report["tilt"], center=report["center"], **options), volume)
     upright = elsa.reconstruct(scan(0), center=50.3, **options)
     # A cone's rays sample the foam at points, so the finest detail of any two scans differs.
-    tilted = elsa.reconstruct(scan(tilt), center=50.3, **options)
+    tilted = elsa.reconstruct(scan(tilt), center=50.3, tilt=0, **options)
     volume, tilted, upright = (gaussian_filter(each, (0, 1, 1)) if cone else each for each in (volume, tilted, upright))
     assert error(volume, upright) < 0.3 * error(tilted, upright)
 
@@ -191,7 +192,6 @@ def test_the_centre_of_a_fan_is_found(degrees, center):
     assert report["center"] == pytest.approx(center, abs=0.3)
     assert not any("--reverse-angles" in line for line in report["warnings"])
     if degrees == 360:
-        _, report = elsa.reconstruct(
-            counted(lines / lines.max(), -angles), center=center, tilt="auto", return_report=True, **fan
-        )
+        _, report = elsa.reconstruct(counted(lines / lines.max(), -angles), return_report=True, **fan)
+        assert report["center"] == pytest.approx(center, abs=0.3)
         assert any("--reverse-angles" in line for line in report["warnings"])

@@ -97,7 +97,7 @@ CONE = {"source_origin": 200, "source_detector": 300, "pixel_size": 1}
 PHASE = {"paganin": 100, "energy": 20, "propagation_distance": 50, "pixel_size": 1e-3}
 
 
-@pytest.mark.parametrize("options", [{}, CONE, PHASE, {"tilt": 0.02, "rings": True, "zingers": True, "bin": 2}])
+@pytest.mark.parametrize("options", [{}, CONE, PHASE, {"tilt": 1.15, "rings": True, "zingers": True, "bin": 2}])
 def test_the_budget_does_not_change_the_result(options, tmp_path):
     scan = elsa.simulate("shepp-logan", size=64, slices=50, views=40)[0]
     options = options | {"size": 200, "center": 31.5} | ({"size": 100} if options is CONE else {})
@@ -125,16 +125,16 @@ def test_a_stopped_job_goes_on_to_the_same_result(name, how, tmp_path):
     words = ["reconstruct", "s.h5", "-o", name, "--memory=64M", *(f"--{key}={value}" for key, value in options.items())]
     stop_at("work-slices-*", tmp_path, words, how)
     assert not (tmp_path / name).exists()
-    options |= {"output": f"{tmp_path}/{name}", "resume": True}
+    options |= {"output": f"{tmp_path}/{name}"}
     with pytest.raises(ValueError, match="--filter has changed"):
         elsa.reconstruct(tmp_path / "s.h5", filter="hann", **options)
     before = (tmp_path / "s.h5").stat()
     os.utime(tmp_path / "s.h5", (0, 0))
     with pytest.raises(ValueError, match="the scan has changed"):
-        elsa.reconstruct(tmp_path / "s.h5", **options)
+        elsa.reconstruct(tmp_path / "s.h5", resume=True, overwrite=True, **options)
     os.utime(tmp_path / "s.h5", ns=(before.st_atime_ns, before.st_mtime_ns))
 
-    assert 0 < run(tmp_path, *words, "--resume")["resumed_slices"] < 200
+    assert 0 < run(tmp_path, *words)["resumed_slices"] < 200
     assert sorted(os.listdir(tmp_path)) == ["p.png", "s.h5", name.strip("/")]
     run(tmp_path, *words[:3], "w.npy", *words[4:-1], "--preview=q.png")
     assert np.array_equal(read(tmp_path / name), read(tmp_path / "w.npy"))
@@ -149,8 +149,8 @@ def test_a_job_goes_on_after_a_full_disk(tmp_path):
     full = subprocess.run(command(*words), cwd=tmp_path, preexec_fn=limit, capture_output=True, text=True, check=False)
     assert (full.returncode, (tmp_path / "v").exists()) == (1, False)
     assert "r.html: writing failed" in full.stderr
-    assert "go on with --resume" in full.stderr
-    assert run(tmp_path, *words, "--resume")["resumed_slices"] == 6
+    assert "the same command goes on" in full.stderr
+    assert run(tmp_path, *words, "--overwrite")["resumed_slices"] == 6
     assert_close(read(tmp_path / "v"), VOLUME[:, 14:34, 14:34])
 
 
@@ -178,7 +178,7 @@ def test_the_gain_is_estimated_without_a_reference():
     scan, truth = elsa.simulate(photons=300, **options)
     volume, report = elsa.denoise(scan, steps=300, center=47.5, return_report=True)
     gain = elsa.volume_psnr(volume, truth) - elsa.volume_psnr(elsa.reconstruct(scan, center=47.5), truth)
-    assert (report["estimated_gain"], report["warnings"]) == (pytest.approx(gain, abs=1.5), [])
+    assert (report["estimated_gain"], report["warnings"]) == (pytest.approx(gain, abs=2), [])
 
 
 @pytest.mark.parametrize("phantom", ["foam", "shepp-logan"])

@@ -170,7 +170,7 @@ def test_large_uniform_regions_keep_their_level(name):
     rods = [(1, (0, 0, 0), 40), (0.5, (-16, 8, 0), 14), (-0.4, (17, -6, 0), 15)]
     phantom = elsa.Phantom([elsa.Ellipsoid(value, at, (r, r, 1e6)) for value, at, r in rods])
     scan, truth = scanned(angles, photons, phantom=phantom, **faults)
-    volume = elsa.denoise(scan, steps=300, center=CENTER)
+    volume = elsa.denoise(scan, center=CENTER)
     for level in truth.max() * np.array([1, 1.5, 0.6]) / 1.5:
         solid = binary_erosion(np.isclose(truth, level, rtol=1e-3), np.ones((1, 7, 7)))
         assert volume[solid].mean() == pytest.approx(level, rel=0.01)

@@ -1,10 +1,11 @@
 #include "elsa/io/detail/FileNames.h"
 
-#include "elsa/core/detail/Logging.h"
+#include "elsa/core/detail/Text.h"
 
 #include <glob.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace elsa::detail {
@@ -14,20 +15,35 @@ namespace fs = std::filesystem;
 
 constexpr const char* digits = "0123456789";
 
-/// The texts between the numbers of a name, and the numbers without their leading zeros.
+/// Whether a dash after this text is a minus sign, as in tilt_-30.
+bool takesSign(std::string_view before) {
+    return before.empty() || std::string_view("_ =/([").find(before.back()) != std::string_view::npos;
+}
+
+/// The texts between the numbers of a name, and the numbers. A long double holds a time stamp of 19 digits.
 struct NameParts {
     explicit NameParts(const fs::path& path) {
         const std::string name = lowerCase(isTiff(path) ? (path.parent_path() / path.stem()).string() : path.string());
         for (std::size_t at = 0; at < name.size();) {
-            const std::size_t begin = std::min(name.find_first_of(digits, at), name.size());
-            const std::size_t end = std::min(name.find_first_not_of(digits, begin), name.size());
-            const std::size_t first = std::min(name.find_first_not_of('0', begin), end);
-            pieces.emplace_back(name.substr(at, begin - at), end - first, name.substr(first, end - first));
+            std::size_t begin = std::min(name.find_first_of(digits, at), name.size());
+            std::size_t end = std::min(name.find_first_not_of(digits, begin), name.size());
+            long double number = 0;
+            for (const char digit : name.substr(begin, end - begin))
+                number = 10 * number + (digit - '0');
+            const std::size_t last = std::min(name.find_first_not_of(digits, end + 1), name.size());
+            if (end + 1 < last && name[end] == '.') {
+                number += parseNumber("0" + name.substr(end, last - end)).value_or(0);
+                end = last;
+            }
+            if (begin > at && begin < name.size() && (name[begin - 1] == '-' || name[begin - 1] == '+') &&
+                takesSign(std::string_view(name).substr(0, begin - 1)))
+                number *= name[--begin] == '-' ? -1 : 1;
+            pieces.emplace_back(name.substr(at, begin - at), number);
             at = end;
         }
     }
 
-    std::vector<std::tuple<std::string, std::size_t, std::string>> pieces;
+    std::vector<std::pair<std::string, long double>> pieces;
 };
 
 } // namespace
@@ -101,21 +117,16 @@ FrameRole roleOfWord(const std::string& word) {
 }
 
 std::string seriesOf(const fs::path& path) {
-    const std::string stem = lowerCase(path.stem().string());
     std::string series;
-    for (const char c : stem) {
-        const bool digit = c >= '0' && c <= '9';
-        // A name may hold its angle, with or without a sign.
-        if (digit && series.ends_with("_-"))
-            series.pop_back();
-        if (!digit || !series.ends_with('*'))
-            series += digit ? '*' : c;
-    }
+    for (const auto& [text, number] : NameParts(path.stem().string() + "|").pieces)
+        series += text + '*';
+    // The bar has kept a last number from being taken for the end.
+    series.resize(series.size() - 2);
     return (path.parent_path() / series).string();
 }
 
-void checkNumbering(const Paths& series) {
-    std::vector<double> steps;
+std::vector<Index> placesInSeries(const Paths& series) {
+    std::vector<long double> steps;
     for (std::size_t i = 1; i < series.size(); ++i) {
         const auto before = NameParts(series[i - 1]).pieces;
         const auto after = NameParts(series[i]).pieces;
@@ -123,14 +134,24 @@ void checkNumbering(const Paths& series) {
             fail<FileError>("{}: has the same number as {}; remove one, or choose the files with a pattern",
                             series[i].string(), series[i - 1].filename().string());
         const auto [a, b] = std::ranges::mismatch(before, after);
-        const auto number = [](const auto& piece) { return parseNumber(std::get<2>(piece)).value_or(0); };
-        steps.push_back(a != before.end() && b != after.end() ? number(*b) - number(*a) : 1);
+        steps.push_back(a != before.end() && b != after.end() ? b->second - a->second : 1);
     }
-    const auto gap = std::ranges::find_if(steps, [](double step) { return step > 1; });
-    if (gap != steps.end() && 2 * std::ranges::count(steps, 1.0) > std::ssize(steps))
-        warn(
-            "{}: the numbers jump from here to {}; if projections are missing, give the angles of the others in a file",
-            series[gap - steps.begin()].string(), series[gap - steps.begin() + 1].filename().string());
+    if (steps.empty())
+        return {};
+    std::vector<long double> sorted = steps;
+    std::ranges::sort(sorted);
+    // Names may count in any step, or hold angles that are rounded.
+    const long double usual = sorted[(sorted.size() - 1) / 2];
+    if (usual <= 0 || sorted.front() < 0.99 * usual || sorted.back() < 1.99 * usual ||
+        sorted.back() > usual * steps.size())
+        return {};
+    std::vector<Index> places{0};
+    for (const long double step : steps) {
+        if (std::abs(step / usual - std::round(step / usual)) > 0.01)
+            return {};
+        places.push_back(places.back() + std::llround(step / usual));
+    }
+    return places;
 }
 
 std::string listOf(const Paths& paths, const fs::path& folder) {

@@ -2,6 +2,8 @@
 
 // What can be told from the names of a scan's files.
 
+#include "elsa/core/Shape.h"
+
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -14,7 +16,8 @@ using Paths = std::vector<std::filesystem::path>;
 std::string endingOf(const std::filesystem::path& path);
 bool isTiff(const std::filesystem::path& path);
 
-/// Runs of digits compare as numbers, and letters without their case.
+/// Runs of digits compare as numbers, and letters without their case. A minus after a separator is a sign, and a point
+/// between digits a decimal point.
 void sortNaturally(Paths& paths);
 
 /// Sorted, and without hidden ones.
@@ -36,8 +39,9 @@ FrameRole roleOfWord(const std::string& word);
 /// The same for all files of a numbered series.
 std::string seriesOf(const std::filesystem::path& path);
 
-/// Warns of a gap in the numbers of a sorted series, and refuses a number that comes twice.
-void checkNumbering(const Paths& series);
+/// Each file's place in a sorted series whose numbers count up, if some are missing; else nothing. It refuses a number
+/// that comes twice.
+std::vector<Index> placesInSeries(const Paths& series);
 
 /// "a.txt, b.txt and 3 more", relative to a folder.
 std::string listOf(const Paths& paths, const std::filesystem::path& folder);

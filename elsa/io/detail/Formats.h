@@ -7,6 +7,8 @@
 namespace elsa::detail {
 
 inline constexpr Index maxViews = 10'000'000;
+/// Of flats, and of darks.
+inline constexpr Index maxCalibrations = 100'000;
 
 /// What a file or a folder holds, before the options are applied.
 struct FoundScan {
@@ -17,6 +19,10 @@ struct FoundScan {
     /// If flats and darks stand among the projections: the number of all frames, and which are projections.
     Index frames = 0;
     std::vector<Index> views = {};
+    /// Whether the other frames are files that are missing from a numbered series instead.
+    bool numbered = false;
+    /// Whether the file has stated the order of its axes.
+    bool ordered = false;
 };
 
 struct Format {

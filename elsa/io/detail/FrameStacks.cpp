@@ -132,6 +132,38 @@ Frames asSinogram(const Frames& image) {
             }};
 }
 
+Frames withSinogramsSwapped(const Frames& frames) {
+    const auto [count, height, sixteenBits] = frames.storage();
+    return {{frames.shape()[1], frames.count(), frames.shape()[2]},
+            [frames](Range views, Range rows, Index step, Array& values) {
+                for (Index i = 0, row = rows.begin; row < rows.end; ++i, row += step) {
+                    const Array sinogram = frames.read({row, row + 1}, views).slice(0);
+                    for (Index view = 0; view < views.size(); ++view)
+                        std::ranges::copy(sinogram.slice(view), &values(view, i, 0));
+                }
+            },
+            {height, count, sixteenBits}};
+}
+
+Frames transposed(const Frames& frames) {
+    const Index height = frames.shape()[1];
+    return {{frames.count(), frames.shape()[2], height},
+            [=](Range wanted, Range rows, Index step, Array& values) {
+                for (Index i = 0; i < wanted.size(); ++i) {
+                    const Array frame = frames.read({wanted.begin + i, wanted.begin + i + 1}, {0, height});
+                    for (Index y = 0; y < values.shape(1); ++y)
+                        for (Index x = 0; x < height; ++x)
+                            values(i, y, x) = frame(0, x, rows.begin + y * step);
+                }
+            },
+            {frames.storage().frames, std::max<Index>(frames.shape()[2], 1), frames.storage().sixteenBits}};
+}
+
+Frames uniformFrame(const Shape& shape, double value) {
+    return {{1, shape[1], shape[2]},
+            [value](Range, Range, Index, Array& values) { values.fill(static_cast<float>(value)); }};
+}
+
 Frames cachedOnDisk(const Frames& frames, const std::filesystem::path& folder, double reserved) {
     if (frames.count() == 0)
         return frames;

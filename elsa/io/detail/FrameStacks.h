@@ -17,6 +17,13 @@ Frames joinFrames(std::vector<Frames> stacks);
 /// The rows of a single frame, each as a view of one row.
 Frames asSinogram(const Frames& image);
 
+/// With rows for frames and frames for rows, and with rows for columns and columns for rows.
+Frames withSinogramsSwapped(const Frames& frames);
+Frames transposed(const Frames& frames);
+
+/// One frame of one value, as large as those of this shape.
+Frames uniformFrame(const Shape& shape, double value);
+
 /// Keeps what is decoded in a nameless file in `folder`, so that no block is decoded twice. If the disk has no room
 /// beside `reserved` bytes, it warns and gives `frames` back.
 Frames cachedOnDisk(const Frames& frames, const std::filesystem::path& folder, double reserved);

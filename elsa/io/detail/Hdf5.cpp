@@ -13,6 +13,7 @@
 
 #include <deque>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 namespace elsa::detail {
@@ -47,6 +48,23 @@ void addPluginFolders() {
     for (const fs::path& folder : {own / "libs/plugins", own / "../hdf5plugin/plugins", fs::path(ELSA_HDF5_PLUGINS)})
         if (fs::is_directory(folder, error))
             H5PLappend(folder.c_str());
+}
+
+/// Without a lock, which many network file systems lack. A file that a writer in SWMR mode has open, or has left open,
+/// needs a flag that HighFive lacks.
+HighFive::File openForReading(const fs::path& path) {
+    struct Opened : HighFive::File {
+        explicit Opened(hid_t id) : File(id) {}
+    };
+    struct Unlocked {
+        void apply(hid_t list) const { H5Pset_file_locking(list, false, true); }
+    };
+    HighFive::FileAccessProps access;
+    access.add(Unlocked());
+    for (const unsigned flags : {H5F_ACC_RDONLY, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ})
+        if (const hid_t id = H5Fopen(path.c_str(), flags, access.getId()); id >= 0)
+            return Opened(id);
+    return HighFive::File(path.string());
 }
 
 /// Throws an error that names the missing file, if the way to a dataset leads through a broken external link.
@@ -99,8 +117,8 @@ void requireWritten(const HighFive::DataSet& dataset, const std::string& context
         expected *= ceilDiv<hsize_t>(sizes[axis], chunk[axis]);
     hsize_t written = 0;
     if (H5Dget_num_chunks(dataset.getId(), dataset.getSpace().getId(), &written) >= 0 && written < expected)
-        warn("{} in full: only {} of its {:.0f} chunks were written; if the scan was cut short, use --view-range",
-             context, written, expected);
+        warn("{} in full: only {} of its {:.0f} chunks were written; frames that are blank are left out", context,
+             written, expected);
 }
 
 template <class Get>
@@ -136,17 +154,23 @@ void inspect(const HighFive::DataSet& dataset, const std::string& context, Frame
         if ((name.string() + inside).find("%b") != std::string::npos)
             continue;
         // HDF5 looks in these places, and silently gives the fill value if the file is in none.
-        const std::array places{name == "." ? own : own.parent_path() / name, own.parent_path() / name.filename(),
-                                name};
+        std::vector places{name == "." ? own : own.parent_path() / name, own.parent_path() / name.filename(), name};
+        const char* prefixes = std::getenv("HDF5_VDS_PREFIX");
+        for (const auto part :
+             std::views::split(std::string_view(prefixes != nullptr && name != "." ? prefixes : ""), ':')) {
+            std::string prefix(part.begin(), part.end());
+            if (prefix.starts_with("${ORIGIN}"))
+                prefix.replace(0, 9, fs::absolute(own).parent_path());
+            places.insert(places.end() - 3, fs::path(prefix) / (name.is_absolute() ? name.filename() : name));
+        }
         std::error_code error;
         const auto found = std::ranges::find_if(places, [&](const fs::path& path) { return fs::exists(path, error); });
         if (found == places.end())
             fail<FileError>(
                 "{}: some of its frames are in the file {}, which is missing; put that file beside this one", context,
                 name.string());
-        guarded(format("{}: its source {} in {}", context, inside, found->string()), [&] {
-            inspect(HighFive::File(found->string()).getDataSet(inside), context, storage, files, depth + 1);
-        });
+        guarded(format("{}: its source {} in {}", context, inside, found->string()),
+                [&] { inspect(openForReading(*found).getDataSet(inside), context, storage, files, depth + 1); });
     }
 }
 
@@ -205,7 +229,7 @@ Hdf5File::Hdf5File(const std::filesystem::path& path) : handle_(std::make_shared
     static std::once_flag once;
     std::call_once(once, [] { guarded("HDF5", addPluginFolders); });
     guarded(path.string() + ": the HDF5 file is truncated, damaged or still being written",
-            [&] { handle_->file.emplace(path.string(), HighFive::File::ReadOnly); });
+            [&] { handle_->file.emplace(openForReading(path)); });
 }
 
 bool Hdf5File::has(const std::string& dataset) const {
@@ -257,17 +281,40 @@ std::vector<double> Hdf5File::numbers(const std::string& dataset) const {
     return values;
 }
 
-std::string Hdf5File::unit(const std::string& dataset) const {
-    return handle_->with(dataset, [](const HighFive::DataSet& data) {
-        std::string text;
-        for (const char* name : {"unit", "units"})
-            if (data.hasAttribute(name))
-                if (const auto attribute = data.getAttribute(name);
-                    attribute.getDataType().getClass() == HighFive::DataTypeClass::String &&
-                    attribute.getSpace().getElementCount() == 1)
-                    text = attribute.read<std::string>();
-        return text.substr(0, text.find('\0'));
+bool Hdf5File::same(const std::string& one, const std::string& other) const {
+    return guarded(handle_->context(one), [&] {
+        // Both stay open, so that an external file keeps its number.
+        const std::array datasets{handle_->file->getDataSet(one), handle_->file->getDataSet(other)};
+        std::array<H5O_info2_t, 2> infos{};
+        for (std::size_t i = 0; i < infos.size(); ++i)
+            H5Oget_info3(datasets[i].getId(), &infos[i], H5O_INFO_BASIC);
+        int order = 1;
+        H5Otoken_cmp(datasets[0].getId(), &infos[0].token, &infos[1].token, &order);
+        return infos[0].fileno == infos[1].fileno && order == 0;
     });
+}
+
+std::string Hdf5File::text(const std::string& object, const std::string& attribute) const {
+    return guarded(handle_->context(object), [&] {
+        const auto of = [&](const auto& owner) {
+            if (!owner.hasAttribute(attribute))
+                return std::string();
+            const auto value = owner.getAttribute(attribute);
+            if (value.getDataType().getClass() != HighFive::DataTypeClass::String ||
+                value.getSpace().getElementCount() != 1)
+                return std::string();
+            const auto text = value.template read<std::string>();
+            return text.substr(0, text.find('\0'));
+        };
+        const HighFive::File& file = *handle_->file;
+        return file.getObjectType(object) == HighFive::ObjectType::Group ? of(file.getGroup(object))
+                                                                         : of(file.getDataSet(object));
+    });
+}
+
+std::string Hdf5File::unit(const std::string& dataset) const {
+    const std::string usual = text(dataset, "units");
+    return usual.empty() ? text(dataset, "unit") : usual;
 }
 
 Frames Hdf5File::frames(const std::string& dataset, std::size_t implied) const {

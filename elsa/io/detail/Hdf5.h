@@ -22,6 +22,10 @@ public:
     std::vector<double> numbers(const std::string& dataset) const;
     /// A dataset's `units` attribute; empty if it has none.
     std::string unit(const std::string& dataset) const;
+    /// Whether two names lead to one object.
+    bool same(const std::string& one, const std::string& other) const;
+    /// A text attribute of a dataset or a group; empty if it has none.
+    std::string text(const std::string& object, const std::string& attribute) const;
     /// A dataset of three axes, or of two that stand for `implied` (0 or 1) with size 1. It keeps the file open.
     Frames frames(const std::string& dataset, std::size_t implied) const;
     /// This one, and those that hold the frames opened so far.

@@ -158,9 +158,23 @@ FoundScan findImageScan(const fs::path& path, const ReadOptions& options, const 
     }
     if ((isFolder || isPattern(path)) && !scanner)
         findAbove(folder, sorted);
-    checkNumbering(sorted.projections);
+    const std::vector<Index> places = placesInSeries(sorted.projections);
 
     FoundScan scan{framesOf(sorted.projections), {.files = sorted.projections}};
+    if (!places.empty()) {
+        const std::size_t gap =
+            std::ranges::adjacent_find(places, [](Index a, Index b) { return b > a + 1; }) - places.begin();
+        if (std::ssize(places) != scan.projections.count() || options.sinogramOrder)
+            fail<FileError>("{}: the numbers jump from here to {}, so a part of the scan is missing",
+                            sorted.projections[gap].string(), sorted.projections[gap + 1].filename().string());
+        scan.frames = places.back() + 1;
+        scan.views = places;
+        scan.numbered = true;
+        warn("{}: the numbers jump from here to {}; {} files are missing in all, and the others keep the angles of "
+             "their numbers",
+             sorted.projections[gap].string(), sorted.projections[gap + 1].filename().string(),
+             scan.frames - scan.projections.count());
+    }
     if (scan.projections.count() == 1) {
         assume("{}: holds one image, which is taken as a sinogram with one view in each row", owner);
         scan.projections = asSinogram(scan.projections);

@@ -53,7 +53,7 @@ double Entries::number(const std::string& key, double low) const {
 
 void setAngles(FoundScan& scan, const Entries& entries, const char* countKey, const std::string& firstKey,
                const char* stepKey) {
-    scan.angles = [=, views = scan.projections.count()] {
+    scan.angles = [=, views = scan.numbered ? scan.frames : scan.projections.count()] {
         // Some scanners add a last view that repeats the first.
         if (entries.has(countKey) && std::abs(entries.number(countKey) + 0.5 - views) > 0.5)
             fail<FileError>("{}: states {} projections, and there are {}; give their angles with --angles",

@@ -65,7 +65,11 @@ public:
     TiffFile& operator=(const TiffFile&) = delete;
 
     void listPages(std::size_t file, std::vector<Page>& pages) {
-        const Index claimed = imageJPages();
+        const Index claimed = imageJCount("images");
+        // tifffile calls the pages of any plain stack channels.
+        if (imageJCount("channels") > 1 && imageJCount("channels") < claimed)
+            fail<FileError>("{}: is an ImageJ stack of {} channels, expected grey values; save one channel by itself",
+                            name_, imageJCount("channels"));
         for (Index number = 0;; ++number) {
             if ((field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0 || number == 0)
                 pages.push_back(describe(file, number));
@@ -132,15 +136,15 @@ private:
         fail<FileError>("{}: page {} {}", name_, number + 1, problem);
     }
 
-    Index imageJPages() const {
+    Index imageJCount(const std::string& key) const {
         const char* description = field<char*>(TIFFTAG_IMAGEDESCRIPTION);
         std::string_view text = description != nullptr ? description : "";
-        const std::size_t at = text.find("\nimages=");
+        const std::size_t at = text.find("\n" + key + "=");
         if (!text.starts_with("ImageJ=") || at == std::string::npos)
             return 1;
-        text.remove_prefix(at + 8);
+        text.remove_prefix(at + key.size() + 2);
         const double count = parseNumber(text.substr(0, text.find('\n'))).value_or(1);
-        return static_cast<Index>(requireWithin(name_ + ": the number of images", count, 0, maxViews));
+        return static_cast<Index>(requireWithin(name_ + ": the number of " + key, count, 0, maxViews));
     }
 
     Page describe(std::size_t file, Index number) const {

@@ -5,8 +5,10 @@
 #include "elsa/io/detail/Formats.h"
 #include "elsa/io/detail/FrameStacks.h"
 #include "elsa/io/detail/Hdf5.h"
+#include "elsa/io/detail/Units.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace elsa::detail {
 namespace {
@@ -16,8 +18,11 @@ std::string groupOf(const std::string& dataset) {
     return dataset.substr(0, dataset.rfind('/') + 1);
 }
 
-/// The group at the top that holds it.
+/// The NeXus entry or subentry that holds it, or else the group at the top.
 std::string entryOf(const std::string& dataset) {
+    for (const char* group : {"/instrument/", "/data/"})
+        if (const std::size_t at = dataset.rfind(group); at != std::string::npos && at > 0)
+            return dataset.substr(0, at + 1);
     return dataset.rfind('/') == 0 ? "/" : dataset.substr(0, dataset.find('/', 1) + 1);
 }
 
@@ -40,7 +45,8 @@ public:
     }
 
     FoundScan scan() const {
-        FoundScan scan{file_.frames(data_, 1), {.pixelSize = pixelSize()}};
+        FoundScan scan{
+            .projections = frames(data_, 1), .parts = {.pixelSize = pixelSize()}, .ordered = holdsSinograms(data_)};
         scan.frames = scan.projections.count();
         if (scan.frames > maxViews)
             fail<ShapeError>("{}: claims {} views, and the limit is {}", owner_, scan.frames, maxViews);
@@ -50,12 +56,78 @@ public:
              {std::pair{&scan.parts.flats, FrameRole::Flat}, {&scan.parts.darks, FrameRole::Dark}})
             if (frames->count() == 0)
                 *frames = beside(role);
+        if (const auto level = number("/process/acquisition/dark_fields/dark_field_value");
+            level && scan.parts.darks.count() == 0) {
+            assume("{}: the dark is the stated {:g}", owner_, *level);
+            scan.parts.darks = uniformFrame(scan.projections.shape(), *level);
+        }
+        addCone(scan.parts);
         scan.angles = [*this, frames = scan.frames, views = scan.projections.count()] { return angles(frames, views); };
         scan.parts.files = file_.files();
         return scan;
     }
 
 private:
+    /// Data Exchange names the axes, as in "y:theta:x".
+    bool holdsSinograms(const std::string& dataset) const {
+        return file_.shape(dataset).size() == 3 && lowerCase(file_.text(dataset, "axes")).starts_with("y:theta");
+    }
+
+    Frames frames(const std::string& dataset, std::size_t implied) const {
+        const Frames stored = file_.frames(dataset, implied);
+        return holdsSinograms(dataset) ? withSinogramsSwapped(stored) : stored;
+    }
+
+    /// A dataset of one value.
+    std::optional<double> number(const std::string& name) const {
+        try {
+            if (all_.contains(name) && elementCount(file_.shape(name)) == 1)
+                return file_.numbers(name)[0];
+        } catch (const FileError& error) {
+            debug("{}", error.what());
+        }
+        return {};
+    }
+
+    /// In mm, if it states its unit.
+    std::optional<double> length(const std::string& name) const {
+        const auto value = number(name);
+        const auto unit = value ? millimetresIn(file_.unit(name)) : std::nullopt;
+        return unit && std::isfinite(*value) ? std::optional(*value * *unit) : std::nullopt;
+    }
+
+    /// NXtomo gives both distances from the sample. A synchrotron's source is so far that its beam is parallel, and a
+    /// pixel size at the sample has any magnification counted in.
+    void addCone(ScanParts& parts) const {
+        const std::string instrument = entryOf(data_) + "instrument/";
+        const auto source = length(instrument + "source/distance");
+        const auto detector = length(instrument + "detector/distance");
+        const auto pixel = length(instrument + "detector/x_pixel_size");
+        if (!source || !detector || !pixel || *source == 0 || *pixel <= 0)
+            return;
+        const double whole = std::abs(*source) + std::abs(*detector);
+        if (*pixel * std::pow(file_.shape(data_).back(), 2) / whole < 2 && whole < 1.01 * std::abs(*source))
+            return;
+        parts.pixelSize = pixel;
+        parts.sourceOrigin = std::abs(*source);
+        parts.sourceDetector = whole;
+        assume("{}: the source is {:g} mm from the axis and {:g} mm from the detector, whose pixels measure {:g} mm",
+               owner_, *parts.sourceOrigin, whole, *pixel);
+    }
+
+    /// Of several scans, those on the way of the attributes `default`, as far as that leads to any.
+    void keepDefault(std::vector<std::string>& scans) const {
+        for (std::string group = "/"; entryOf(scans.front()) != entryOf(scans.back());) {
+            const std::size_t end = scans.front().find('/', group.size());
+            const bool shared = end != std::string::npos && scans.back().starts_with(scans.front().substr(0, end + 1));
+            group = shared ? scans.front().substr(0, end + 1) : group + file_.text(group, "default") + "/";
+            if (std::ranges::none_of(scans, [&](const std::string& name) { return name.starts_with(group); }))
+                fail<FileError>("{}: holds several scans, {}; choose one with --dataset", owner_,
+                                listOf({scans.begin(), scans.end()}, ""));
+            std::erase_if(scans, [&](const std::string& name) { return !name.starts_with(group); });
+        }
+    }
+
     /// The datasets that could be projections.
     Paths images() const {
         Paths found;
@@ -73,11 +145,14 @@ private:
         // In NeXus they stand beside an image_key. A link that is broken is the last choice, and is then named.
         std::vector<std::string> keyed, broken;
         for (const auto& [name, shape] : all_)
-            if (name.ends_with("/data") && all_.contains(groupOf(name) + "image_key"))
-                (shape.size() == 3 ? keyed : broken).push_back(name);
-        if (!keyed.empty() && entryOf(keyed.front()) != entryOf(keyed.back()))
-            warn("{}: holds several scans, and the first is read; choose another with --dataset, such as {}", owner_,
-                 keyed.back());
+            if (name.ends_with("/data") && all_.contains(groupOf(name) + "image_key")) {
+                if (shape.size() != 3)
+                    broken.push_back(name);
+                else if (std::ranges::none_of(keyed, [&](const std::string& other) { return file_.same(name, other); }))
+                    keyed.push_back(name);
+            }
+        if (!keyed.empty())
+            keepDefault(keyed);
         if (keyed.empty() && !broken.empty())
             return broken[0];
         if (keyed.empty() && images().size() != 1)
@@ -111,6 +186,8 @@ private:
                 fail<FileError>("{}: {} is {} for frame {}, expected 0 (projection), 1 (flat), 2 (dark) or 3 (invalid)",
                                 owner_, name, keys[i], i);
             frames[keys[i]].push_back(i);
+            if (keys[i] == 1)
+                scan.parts.flatPlaces.push_back(std::ssize(frames[0]));
         }
         if (const std::size_t count = frames[3].size() + frames[-1].size(); count > 0)
             assume("{}: left out {} frames that are marked as invalid or as for alignment", owner_, count);
@@ -123,7 +200,7 @@ private:
     Frames beside(FrameRole role) const {
         if (const std::string usual = groupOf(data_) + (role == FrameRole::Flat ? "data_white" : "data_dark");
             file_.has(usual) && usual != data_)
-            return file_.frames(usual, file_.shape(data_).size() == 2 && file_.shape(usual).size() == 2 ? 1 : 0);
+            return frames(usual, file_.shape(data_).size() == 2 && file_.shape(usual).size() == 2 ? 1 : 0);
         for (const auto& [name, shape] : all_)
             if (groupOf(name) == groupOf(data_) && name != data_ && shape.size() >= 2 && roleOf(name) == role) {
                 assume("{}: the {} are {}", owner_, role == FrameRole::Flat ? "flats" : "darks", name);
@@ -134,23 +211,13 @@ private:
 
     /// Only entries that count the optics in, and state their unit, are trusted.
     std::optional<double> pixelSize() const {
-        const std::map<std::string, double> millimetres{{"m", 1e3},        {"cm", 10},   {"mm", 1},
-                                                        {"um", 1e-3},      {"µm", 1e-3}, {"micron", 1e-3},
-                                                        {"microns", 1e-3}, {"nm", 1e-6}};
         const std::string entry = entryOf(data_);
         for (const std::string& name : std::vector<std::string>{
                  "/measurement/instrument/detector/actual_pixel_size_x", "/measurement/instrument/objective/resolution",
                  "/measurement/instrument/detection_system/objective/resolution", entry + "sample/x_pixel_size",
                  groupOf(data_) + "x_pixel_size", entry + "instrument/detector/x_pixel_size"}) {
-            try {
-                if (all_.contains(name) && millimetres.contains(file_.unit(name)) &&
-                    elementCount(file_.shape(name)) == 1)
-                    if (const double size = file_.numbers(name)[0] * millimetres.at(file_.unit(name));
-                        size > 1e-9 && size < 1e3)
-                        return size;
-            } catch (const FileError& error) {
-                debug("{}", error.what());
-            }
+            if (const auto size = length(name); size > 1e-9 && size < 1e3)
+                return size;
         }
         return {};
     }

@@ -46,7 +46,7 @@ VolumeStore openStore(const VolumeLayout& layout, const Outputs& outputs, const 
     const fs::path location = journal.folder() / (floats ? "floats" : "volume");
     const auto laidOut = journal.get("offset");
     if (std::error_code error; laidOut && !fs::exists(location, error))
-        fail<FileError>("{}: cannot be resumed, because {} is gone; start again without --resume", outputs.name(),
+        fail<FileError>("{}: cannot be resumed, because {} is gone; remove the folder around it", outputs.name(),
                         location.string());
     VolumeStore store(
         floats ? sinkFor("floats.npy") : outputs.kind(),
@@ -130,7 +130,7 @@ Destination::Summary FileDestination::finish() {
     }
     // A network's file system may show other machines' files late.
     if (recorded < layout_.shape[0])
-        fail<WriteError>("{}: only {} of {} slices are seen to be written; go on with --resume", outputs_.name(),
+        fail<WriteError>("{}: only {} of {} slices are seen to be written; repeat the command", outputs_.name(),
                          recorded, layout_.shape[0]);
     if (clipped > 0)
         warn("{}: {} values ({:.2g}%) lie outside --range, and are clipped", outputs_.name(), clipped,

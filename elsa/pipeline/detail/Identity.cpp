@@ -39,8 +39,14 @@ Journal::Identity identityOf(const Scan& scan, const Request& request) {
         sum = parts.files.empty() ? checksumOf(*frames, sum) : checksum(toString(frames->shape()), sum);
     Journal::Identity identity{{"the command", request.task == Task::Denoise ? "denoise" : "reconstruct"},
                                {"the version of elsa", version()},
-                               {"the scan", format("{} {}", sum, parts.pixelSize.value_or(0))},
-                               {"the wish for a --preview or a --report", format("{}", request.wantsPictures())}};
+                               {"the scan", format("{} {}", sum, parts.pixelSize.value_or(0))}};
+    // A job that is resumed replaces these.
+    for (const auto& [flag, path] : {std::pair{"--preview", request.output.preview},
+                                     {"--report", request.output.report},
+                                     {"--save-config", request.output.saveConfig},
+                                     {"--save-model", request.denoise.saveModel}})
+        if (std::error_code error; !path.empty())
+            identity[flag] = fs::absolute(path, error).lexically_normal();
     if (!request.model().empty() && !sameFile(request.model(), request.denoise.saveModel))
         identity["the model"] = std::to_string(checksumOf({request.model()}));
     for (const auto& [name, texts] : argumentsOf(request))

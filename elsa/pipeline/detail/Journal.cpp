@@ -7,9 +7,26 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+
 namespace elsa::detail {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// What has changed; empty if nothing has.
+std::string changeOf(const ml::Config& before, Journal::Identity now) {
+    for (const auto& [key, value] : before.values())
+        now.emplace(key, "not given");
+    for (const auto& [key, text] : now)
+        if (const std::string then = before.contains(key) ? before.text(key) : "not given"; then != text)
+            return format("{} has changed{}", key,
+                          key.starts_with("--") ? format(" from {:.60} to {:.60}", then, text) : "");
+    return {};
+}
+
+} // namespace
 
 fs::path Journal::folderFor(const fs::path& target) {
     std::string name = target.filename();
@@ -18,7 +35,12 @@ fs::path Journal::folderFor(const fs::path& target) {
     return target.parent_path() / ("." + name + ".partial");
 }
 
-Journal::Journal(const fs::path& target, std::string name, const Identity& identity, bool resume)
+bool Journal::holdsWork(const fs::path& target) {
+    return std::ranges::any_of(entriesOf(folderFor(target)),
+                               [](const fs::path& entry) { return entry.filename().string().starts_with("work"); });
+}
+
+Journal::Journal(const fs::path& target, std::string name, const Identity& identity, bool replace)
     : folder_(folderFor(target)), name_(std::move(name)) {
     std::error_code error;
     if (fs::is_symlink(folder_, error) || (!fs::create_directory(folder_, error) && error))
@@ -27,14 +49,16 @@ Journal::Journal(const fs::path& target, std::string name, const Identity& ident
         fail<FileError>("{}: another job is writing it; wait for that one, or choose another name", name_);
 
     const auto stored = recordsStarting("work").empty() ? std::nullopt : get("identity");
-    if (resume && stored) {
-        requireSame(identity, *stored);
-        return;
+    if (stored) {
+        const std::string change = changeOf(decodeRecord(*stored), identity);
+        if (change.empty())
+            return;
+        if (!replace)
+            fail(
+                "{}: an unfinished job cannot be resumed, because {}; change it back, or start afresh with --overwrite",
+                name_, change);
+        info("{}: an unfinished job is discarded, because {}", name_, change);
     }
-    if (resume)
-        info("{}: there is nothing to resume, so the job starts from the beginning", name_);
-    else if (stored)
-        warn("{}: an unfinished job is started again from the beginning; --resume would have gone on with it", name_);
     for (const fs::path& entry : entriesOf(folder_))
         if (entry.filename() != "lock")
             fs::remove_all(entry, error);
@@ -61,20 +85,9 @@ Journal::~Journal() {
         if (recordsStarting("work").empty())
             discard();
         else
-            info("{}: what is done so far is kept in {}; go on with --resume", name_, folder_.string());
+            info("{}: what is done so far is kept in {}; the same command goes on from there", name_, folder_.string());
     } catch (...) { // NOLINT(bugprone-empty-catch): the error that ended the job is the one to report
     }
-}
-
-void Journal::requireSame(const Identity& identity, const std::string& stored) const {
-    const ml::Config before = decodeRecord(stored);
-    Identity both = identity;
-    for (const auto& [key, value] : before.values())
-        both.emplace(key, "not given");
-    for (const auto& [key, now] : both)
-        if (const std::string then = before.contains(key) ? before.text(key) : "not given"; then != now)
-            fail("{}: cannot be resumed, because {} has changed{}; change it back, or start again without --resume",
-                 name_, key, key.starts_with("--") ? format(" from {:.60} to {:.60}", then, now) : "");
 }
 
 void Journal::put(const std::string& record, std::string_view bytes) const {
@@ -118,7 +131,7 @@ std::string encodeRecord(const ml::Config& values) {
 
 ml::Config decodeRecord(const std::string& bytes) {
     if (bytes.size() < 8 || !bytes.starts_with(format("{:08x}", checksum(std::string_view(bytes).substr(8)))))
-        fail<FileError>("a record of the unfinished job is damaged; start again without --resume");
+        fail<FileError>("a record of the unfinished job is damaged; remove its folder, whose name ends in .partial");
     return ml::detail::fromCbor(std::string_view(bytes).substr(8));
 }
 

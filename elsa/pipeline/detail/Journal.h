@@ -15,9 +15,12 @@ public:
 
     static std::filesystem::path folderFor(const std::filesystem::path& target);
 
-    /// With `resume` it takes over the records of an earlier job, and refuses one of another identity. Otherwise it
-    /// starts empty. `name` is the output's, for messages.
-    Journal(const std::filesystem::path& target, std::string name, const Identity& identity, bool resume);
+    /// Whether an earlier job has left work. It is then either resumed, refused, or replaced with all its files.
+    static bool holdsWork(const std::filesystem::path& target);
+
+    /// It takes over the records of an earlier job of the same identity. Those of another are refused, or with
+    /// `replace` discarded. `name` is the output's, for messages.
+    Journal(const std::filesystem::path& target, std::string name, const Identity& identity, bool replace);
     /// Joins the journal that another rank has opened, and leaves its end to that one.
     Journal(const std::filesystem::path& target, std::string name);
     /// Keeps the folder only if it holds work that is worth resuming.
@@ -36,8 +39,6 @@ public:
     void discard() const;
 
 private:
-    void requireSame(const Identity& identity, const std::string& stored) const;
-
     std::filesystem::path folder_;
     std::string name_;
     std::optional<OpenFile> lock_;

@@ -42,7 +42,7 @@ Outputs::Outputs(const Request& request, const Scan& scan)
         target_ = target_.has_filename() ? target_ : target_.parent_path();
         kind_->isFolder() ? requireFolderFree() : requireFree(options_.path, "--output", nullptr);
         // The job that is resumed may have written these already.
-        replacesExtras_ |= options_.resume && fs::exists(Journal::folderFor(target_), error);
+        replacesExtras_ |= Journal::holdsWork(target_);
     }
     requireFree(options_.preview, "--preview", ".png");
     requireFree(options_.report, "--report", ".htm");

@@ -37,9 +37,10 @@ std::unique_ptr<Journal> openJournal(const Scan& scan, const Request& request, c
     std::unique_ptr<Journal> journal;
     if (outputs.toFile())
         workforce.leaderFirst([&] {
-            journal = workforce.leads() ? std::make_unique<Journal>(outputs.target(), outputs.name(),
-                                                                    identityOf(scan, request), request.output.resume)
-                                        : std::make_unique<Journal>(outputs.target(), outputs.name());
+            journal = workforce.leads()
+                          ? std::make_unique<Journal>(outputs.target(), outputs.name(), identityOf(scan, request),
+                                                      request.output.overwrite && !request.output.resume)
+                          : std::make_unique<Journal>(outputs.target(), outputs.name());
         });
     return journal;
 }
@@ -64,6 +65,9 @@ Report::Figures figuresIn(const Findings& findings, std::string_view start) {
 /// All but what only the end of the job tells.
 Report reportOf(const SlabSource& source, const GeometryOptions& given, const Findings& findings,
                 const Workforce& workforce) {
+    std::vector<Index> leftOut;
+    std::ranges::set_difference(source.views.before("stray frames").layout().numbers, source.layout().numbers,
+                                back_inserter(leftOut));
     return {.shape = source.shape(),
             .center = given.center ? *given.center : findings.number("center"),
             .units = source.units(),
@@ -71,7 +75,7 @@ Report reportOf(const SlabSource& source, const GeometryOptions& given, const Fi
             .device = findings.contains("device") ? findings.text("device") : workforce.projectorDevices(),
             .steps = static_cast<Index>(numberIn(findings, "trained steps").value_or(0)),
             .input = parseInputKind(findings.text("input")),
-            .tilt = given.tilt ? *given.tilt : findings.number("tilt") * pi / 180,
+            .tilt = findings.contains("tilt") ? findings.number("tilt") * pi / 180 : given.tilt.value(),
             .estimatedGain = numberIn(findings, "estimated gain"),
             .ranks = workforce.ranks().size(),
             .corrections = figuresIn(findings, "removed "),
@@ -79,7 +83,9 @@ Report reportOf(const SlabSource& source, const GeometryOptions& given, const Fi
             .truncated = findings.contains("truncated") ? std::optional(findings.flag("truncated")) : std::nullopt,
             .candidates = figuresIn(findings, "gain of "),
             .written = findings.contains("written") ? findings.text("written") : "",
-            .resolution = numberIn(findings, "resolution")};
+            .resolution = numberIn(findings, "resolution"),
+            .leftOutViews = leftOut,
+            .misfit = numberIn(findings, "misfit")};
 }
 
 /// `notes` are the method's.

@@ -31,6 +31,17 @@ void addReading(Settings& table) {
     table.add("angle-unit", "deg|rad", Kind::Word, ELSA_FIELD(reading.angleUnit), parseAngleUnit,
               "Their unit [the file's, or by their span]");
     table.flag("reverse-angles", ELSA_FIELD(reading.reverseAngles), "The stage turns the other way");
+    const auto either = [&](const char* name, const char* value, Names<bool, 2> names, bool ReadOptions::* member,
+                            const char* help) {
+        table.add(
+            name, value, Kind::Word, help,
+            [=](Request& request, const std::string& text) { request.reading.*member = names.parse(text); },
+            [=](const Request& request) { return request.reading.*member ? Texts{names[true]} : Texts(); });
+    };
+    either("axis", "vertical|horizontal", {"direction", {"vertical", "horizontal"}}, &ReadOptions::horizontalAxis,
+           "How the rotation axis lies in a frame [vertical]");
+    either("order", "projections|sinograms", {"order", {"projections", "sinograms"}}, &ReadOptions::sinogramOrder,
+           "What each image is [the file's, or projections]");
 }
 
 void addGeometry(Settings& table) {
@@ -61,8 +72,9 @@ void addOutput(Settings& table) {
     table.under("Output", Scope::Files);
     table.file("preview", "FILE.png", ELSA_FIELD(output.preview), "A picture of the middle slice");
     table.file("report", "FILE.html", ELSA_FIELD(output.report), "A page to judge the result by");
-    table.flag("overwrite", ELSA_FIELD(output.overwrite), "Replace files that exist");
-    table.flag("resume", ELSA_FIELD(output.resume), "Go on where the same command has stopped");
+    table.flag("overwrite", ELSA_FIELD(output.overwrite),
+               "Replace files that exist, and an unfinished job with other options");
+    table.flag("resume", ELSA_FIELD(output.resume), "Never discard an unfinished job, even with --overwrite");
 }
 
 void addRunning(Settings& table) {

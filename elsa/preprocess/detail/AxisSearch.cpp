@@ -97,6 +97,21 @@ Array sampleOf(const Views& lines, const AxisQuery& query) {
 
 } // namespace
 
+bool showsTilt(const Views& lines) {
+    const Index height = lines.shape()[1];
+    if (height < 24 || lines.layout().sourceOrigin || !OppositeViews(lines.layout().angles).exist())
+        return false;
+    const auto centerFrom = [&](Index top) {
+        const Index step = ceilDiv(height / 3, std::clamp<Index>(lines.sample().rowCount() / 2, 1, 4));
+        return centerFromMirror(lines.read(lines.allViews({top + step / 2, top + height / 3}, step)),
+                                lines.layout().angles);
+    };
+    const auto upper = centerFrom(0), lower = centerFrom(height - height / 3);
+    return upper && lower &&
+           std::abs(upper->center - lower->center) >
+               std::max(0.3, 4 * std::hypot(upper->uncertainty, lower->uncertainty));
+}
+
 AxisEstimate findAxis(const Views& lines, const AxisQuery& query) {
     Sinograms views{sampleOf(lines, query), lines.layout().angles};
     const auto distance = query.sourceDetector;

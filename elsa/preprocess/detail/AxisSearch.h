@@ -26,6 +26,9 @@ struct AxisEstimate {
     std::vector<std::pair<double, double>> curve = {};
 };
 
+/// Whether the axis of a parallel beam clearly lies elsewhere in the upper rows than in the lower ones. It is quick.
+bool showsTilt(const Views& lines);
+
 AxisEstimate findAxis(const Views& lines, const AxisQuery& query);
 
 /// Refines what the query leaves open from whole frames, which are mirror images about the axis. Nothing if the scan

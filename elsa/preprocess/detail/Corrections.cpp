@@ -12,9 +12,12 @@ namespace elsa::detail {
 
 std::vector<Correction>& corrections() {
     static std::vector<Correction> table{
+        ELSA_ROW(Correction, rangeCorrection),
         ELSA_ROW(Correction, inputCorrection),
+        ELSA_ROW(Correction, strayFramesCorrection),
         ELSA_ROW(Correction, deadRowsCorrection),
         ELSA_ROW(Correction, flatFieldCorrection),
+        ELSA_ROW(Correction, flatDriftCorrection),
         ELSA_ROW(Correction, zingersCorrection),
         ELSA_ROW(Correction, paganinCorrection),
         ELSA_ROW(Correction, binningCorrection),
@@ -23,6 +26,8 @@ std::vector<Correction>& corrections() {
         ELSA_ROW(Correction, countsCorrection),
         ELSA_ROW(Correction, ringsCorrection),
         // Line integrals end here.
+        ELSA_ROW(Correction, fadingCorrection),
+        ELSA_ROW(Correction, consistencyCorrection),
         ELSA_ROW(Correction, anglesCorrection),
         ELSA_ROW(Correction, axisCorrection),
         ELSA_ROW(Correction, uprightCorrection),
@@ -36,7 +41,7 @@ std::vector<Correction>& corrections() {
 
 namespace {
 
-constexpr std::string_view firstOfGeometry = "angles";
+constexpr std::string_view firstOfGeometry = "fading";
 
 auto rowNamed(std::string_view name) {
     return std::ranges::find(corrections(), name, &Correction::name);
@@ -77,20 +82,25 @@ Views sourceOf(const Scan& scan, const ChainOptions& options, std::optional<Scra
 
     const ScanParts& parts = scan.parts();
     const GeometryOptions& given = options.geometry;
+    const auto darkLevel = options.scan.darkLevel;
     const auto pixelSize = given.pixelSize ? given.pixelSize : parts.pixelSize;
-    return {frames,
-            {.name = scan.name(),
-             .shape = frames.shape(),
-             .angles = {scan.angles().begin() + views.begin, scan.angles().begin() + views.end},
-             .flats = kept(scan.flats()),
-             .darks = kept(scan.darks()),
-             .white = parts.whiteLevel,
-             .pitch = pixelSize.value_or(1),
-             .inMillimetres = pixelSize.has_value(),
-             .sourceOrigin = given.sourceOrigin ? given.sourceOrigin : parts.sourceOrigin,
-             .sourceDetector = given.sourceDetector ? given.sourceDetector : parts.sourceDetector,
-             .centerRow = given.centerRow.value_or(0)},
-            std::move(scratch)};
+    return {
+        frames,
+        {.name = scan.name(),
+         .shape = frames.shape(),
+         .angles = {scan.angles().begin() + views.begin, scan.angles().begin() + views.end},
+         .flats = kept(scan.flats()),
+         .darks = darkLevel ? uniformFrame(frames.shape(), requireWithin("--dark-level", *darkLevel, -1e30, 1e30))
+                            : kept(scan.darks()),
+         .white = parts.whiteLevel,
+         .numbers = chosen,
+         .flatPlaces = std::ssize(parts.flatPlaces) == scan.flats().count() ? parts.flatPlaces : std::vector<Index>(),
+         .pitch = pixelSize.value_or(1),
+         .inMillimetres = pixelSize.has_value(),
+         .sourceOrigin = given.sourceOrigin ? given.sourceOrigin : parts.sourceOrigin,
+         .sourceDetector = given.sourceDetector ? given.sourceDetector : parts.sourceDetector,
+         .centerRow = given.centerRow.value_or(0)},
+        std::move(scratch)};
 }
 
 void requireKnown(const CleaningOptions& options) {

@@ -17,6 +17,8 @@ struct Layout {
     /// What turns counts into transmission. Without flats, the beam is `white`.
     Frames flats = {}, darks = {};
     std::optional<double> white = {};
+    /// Each view's number in the scan, and if it is known, the number of views that came before each flat.
+    std::vector<Index> numbers = {}, flatPlaces = {};
 
     /// In mm if `inMillimetres`, else in unbinned pixels.
     double pitch = 1;
@@ -29,6 +31,11 @@ struct Layout {
     std::optional<Index> joinedField = {};
     /// What each column has been multiplied by, if rays that are measured twice are weighted.
     std::vector<float> columnWeights = {};
+
+    /// From the source to the detector, in pixels.
+    std::optional<double> focalLength() const {
+        return sourceDetector ? std::optional(*sourceDetector / pitch) : std::nullopt;
+    }
 };
 
 /// Some views, and every `step`-th of some rows. It has all columns.
@@ -61,6 +68,8 @@ public:
     virtual ~Stage() = default;
 
     virtual Layout layout(Layout in) const { return in; }
+    /// Other frames in place of the scan's, such as fewer. Only a stage before the first kernel may give some.
+    virtual std::optional<Frames> restacked(const Frames& /*frames*/) const { return {}; }
     /// What it must be given for a region: a halo of rows, or more views. With a halo, the step is always 1.
     virtual Region needs(const Region& out) const { return out; }
     /// If so, it is given one whole frame at a time instead, and the chain keeps its results.

@@ -95,6 +95,8 @@ Views::Views(Frames frames, Layout layout, std::optional<Scratch> scratch)
 Views Views::then(std::string name, StagePointer stage) const {
     Link link{std::move(name), last_, stage ? std::make_shared<Layout>(stage->layout(layout())) : last_->layout,
               last_->scratch, std::move(stage)};
+    if (link.stage)
+        link.frames = link.stage->restacked(*wayTo(allViews({0, 1})).front().first->frames);
     if (link.stage && link.stage->needsWholeFrames()) {
         link.wholeFrames = std::make_shared<WholeFrames>(*this, link.stage);
         const auto reader = [whole = link.wholeFrames](Range views, Range rows, Index step, Array& values) {

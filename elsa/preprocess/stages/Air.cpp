@@ -33,8 +33,11 @@ public:
                 for (Index x = 0; x < columns_; ++x)
                     values_[view * columns_ + x] += line[x] / static_cast<float>(rows.size());
             }
-        for (Index x = 0; x + width_ <= columns_; x += width_)
-            densest_ = std::max(densest_, meanOf(levels({{x, x + width_}})));
+        for (Index x = 0; x + width_ <= columns_; x += width_) {
+            const double level = meanOf(levels({{x, x + width_}}));
+            densest_ = std::max(densest_, level);
+            thinnest_ = std::min(thinnest_, level);
+        }
     }
 
     Air measure(const std::vector<Range>& columns) const {
@@ -55,6 +58,24 @@ public:
             return brighter;
         return measure({sides[0].columns[0], sides[1].columns[0]});
     }
+
+    /// Whether what passes for air is the liquid in a wide tube: it attenuates, and thickens towards the middle as that
+    /// does.
+    bool isLiquid(const Air& air) const {
+        const double level = meanOf(air.levels);
+        return level > 0.03 * air.contrast && std::ranges::all_of(air.columns, [&](Range part) {
+                   const Index half = std::max<Index>(part.size() / 2, 2);
+                   const Range outer = part.begin == 0 ? Range{0, half} : Range{columns_ - half, columns_};
+                   const Range inner =
+                       part.begin == 0 ? Range{half, 2 * half} : Range{columns_ - 2 * half, columns_ - half};
+                   const Series rises = difference(levels({inner}), levels({outer}));
+                   const double rise = meanOf(rises);
+                   return rise > 5 * std::sqrt(varianceOf(rises) / views_) && rise / half * columns_ / 4 > 0.05 * level;
+               });
+    }
+
+    /// The attenuation of the brightest columns, on average over the views.
+    double thinnest() const { return thinnest_; }
 
 private:
     /// Transmission is averaged before its logarithm, which few photons would bias.
@@ -120,7 +141,7 @@ private:
     Index views_, columns_, width_;
     bool attenuation_;
     std::vector<float> values_;
-    double densest_ = -INFINITY;
+    double densest_ = -INFINITY, thinnest_ = INFINITY;
 };
 
 /// Measures the given columns, or else looks for air at both edges. `sample` is (view, row, column), as transmission or
@@ -140,7 +161,15 @@ std::optional<Air> findAir(const DataContainer<float>& sample, bool attenuation,
 /// its beam.
 Series levelsOf(const DataContainer<float>& sample, bool attenuation, bool needed, const CleaningOptions& cleaning,
                 const std::string& name) {
-    const auto air = cleaning.air ? findAir(sample, attenuation, cleaning.airColumns) : std::nullopt;
+    auto air = cleaning.air ? findAir(sample, attenuation, cleaning.airColumns) : std::nullopt;
+    const Sinogram all(sample, {0, sample.shape(1)}, attenuation);
+    if (air && !needed && !cleaning.airColumns && all.isLiquid(*air))
+        air.reset();
+    if (!air && cleaning.air && !needed && !attenuation && all.thinnest() < -0.2)
+        fail("{}: its views are up to {:.2g} times as bright as its flats, and no air beside the object tells the "
+             "beam; give flats of the views' exposure with "
+             "--flats, or accept an offset in the values with --air off",
+             name, std::exp(-all.thinnest()));
     if (!air && needed)
         fail("{}: holds counts but no flats, and {}; give the counts without the object with --white-level, the flats "
              "with --flats, or say what the values are with --input",

@@ -5,6 +5,7 @@
 #include "elsa/preprocess/detail/CenterEvidence.h"
 #include "elsa/preprocess/detail/Corrections.h"
 #include "elsa/preprocess/detail/LayoutGeometry.h"
+#include "elsa/preprocess/detail/Misfit.h"
 #include "elsa/preprocess/detail/Shifts.h"
 #include "elsa/preprocess/detail/Statistics.h"
 
@@ -32,15 +33,8 @@ private:
     double center_;
 };
 
-/// Eight rows from all heights; in a cone those that are level with the source, which form a fan.
 Region rowsToAlignBy(const Views& views) {
-    const Layout& layout = views.layout();
-    const Index height = layout.shape[1];
-    const Index count = std::min<Index>(views.sample().rowCount(), 8);
-    if (!layout.sourceOrigin)
-        return views.allViews({height / count / 2, height / count * count}, height / count);
-    const Index first = std::clamp<Index>(std::llround(layout.centerRow - (count - 1) / 2.0), 0, height - count);
-    return views.allViews({first, first + count});
+    return rowsToCheck(views, std::min<Index>(views.sample().rowCount(), 8));
 }
 
 struct Aligned {
@@ -66,10 +60,7 @@ Aligned shiftsAndCenter(const Upstream& upstream, const DataContainer<float>& li
             return found;
         const AxisEstimate axis =
             findAxis(upstream.views.then("alignment", std::make_shared<Alignment>(found.shifts, found.center)),
-                     {{},
-                      0.0,
-                      layout.centerRow,
-                      layout.sourceDetector ? std::optional(*layout.sourceDetector / layout.pitch) : std::nullopt});
+                     {{}, 0.0, layout.centerRow, layout.focalLength()});
         if (axis.centerUncertainty > 0.5)
             return found;
         if (std::abs(axis.center - layout.center) < 0.05)

@@ -5,6 +5,7 @@
 #include "elsa/preprocess/detail/AxisSearch.h"
 #include "elsa/preprocess/detail/Corrections.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace elsa::detail {
@@ -12,16 +13,19 @@ namespace {
 
 class Axis : public Stage {
 public:
-    Axis(double center, double tilt) : center_(center), tilt_(tilt) {}
+    Axis(double center, double tilt, bool reversed) : center_(center), tilt_(tilt), reversed_(reversed) {}
 
     Layout layout(Layout in) const override {
         in.center = center_;
         in.tilt = tilt_;
+        if (reversed_)
+            std::ranges::transform(in.angles, in.angles.begin(), std::negate());
         return in;
     }
 
 private:
     double center_, tilt_;
+    bool reversed_;
 };
 
 double binned(double column, Index bin) {
@@ -66,28 +70,50 @@ double chooseCenter(const AxisEstimate& axis, const Layout& layout, Index bin) {
     return center;
 }
 
+/// For views that stand out of their noise.
+void requireAxis(const AxisEstimate& axis, const Layout& layout) {
+    const auto middle =
+        std::ranges::lower_bound(axis.curve, (layout.shape[2] - 1) / 2.0, {}, &Points::value_type::first);
+    if (std::isinf(axis.centerUncertainty) && middle != axis.curve.end() && middle->second > 0.8 &&
+        !coverageOf(layout.angles, pi).arc)
+        fail("{}: the rotation axis was not found, and does not lie in the detector's middle; give its column with "
+             "--center",
+             layout.name);
+}
+
 bool searches(const ChainOptions& options) {
     return !options.geometry.center || !options.geometry.tilt || options.evidence;
 }
 
 Findings surveyAxis(const Upstream& upstream) {
-    if (!searches(upstream.options))
+    GeometryOptions given = upstream.options.geometry;
+    if (given.tilt == 0 && !given.keepsTilt && showsTilt(upstream.views))
+        given.tilt.reset();
+    else if (!searches(upstream.options))
         return {};
     const Layout& layout = upstream.layout();
-    const GeometryOptions& given = upstream.options.geometry;
-    const AxisEstimate axis = findAxis(
-        upstream.views,
-        {given.center ? std::optional(binned(*given.center, given.bin)) : std::nullopt, given.tilt, layout.centerRow,
-         layout.sourceDetector ? std::optional(*layout.sourceDetector / *given.pixelSize / given.bin) : std::nullopt});
-    if (axis.reversed)
-        warn("{}: opposite rays agree much better if the stage turns the other way; try --reverse-angles", layout.name);
+    const AxisQuery query{
+        given.center ? std::optional(binned(*given.center, given.bin)) : std::nullopt, given.tilt, layout.centerRow,
+        layout.sourceDetector ? std::optional(*layout.sourceDetector / *given.pixelSize / given.bin) : std::nullopt};
+    AxisEstimate axis = findAxis(upstream.views, query);
+    // In a half-acquisition, only the rays that are measured twice tell the direction.
+    const bool reversed = axis.reversed && !upstream.options.scan.force;
+    if (reversed) {
+        warn("{}: opposite rays prove that the stage turns the other way (--reverse-angles); that is corrected",
+             layout.name);
+        axis = findAxis(upstream.views.then("axis", std::make_shared<Axis>(0, 0, true)), query);
+    }
 
     Points curve;
     for (const auto& [column, mismatch] : axis.curve)
         curve.emplace_back(unbinned(column, given.bin), mismatch);
     Findings found{{"mirror curve", flattened(curve)}};
+    if (reversed)
+        found.set("reversed", true);
     if (!given.tilt)
         found.set("tilt", chooseTilt(axis, layout.name));
+    if (!given.center && !upstream.options.scan.force && upstream.findings.contains("misfit"))
+        requireAxis(axis, layout);
     if (!given.center)
         found.set("center", chooseCenter(axis, layout, given.bin));
     return found;
@@ -115,9 +141,11 @@ void addAxisSettings(Settings& settings) {
     settings.number("center-row", "Y", ELSA_FIELD(geometry().centerRow),
                     "Its row, which is level with a cone's source [the middle]");
     settings.add(
-        "tilt", "DEG|auto", Setting::Kind::NumberOrAuto, "Of the axis, towards higher columns at higher rows [0]",
+        "tilt", "DEG|auto", Setting::Kind::NumberOrAuto,
+        "Of the axis, towards higher columns at higher rows [0, unless it clearly shows]",
         [](Request& request, const std::string& text) {
             const auto degrees = parseOrAuto(text);
+            request.geometry().keepsTilt = true;
             request.geometry().tilt = degrees ? std::optional(*degrees * pi / 180) : std::nullopt;
         },
         [](const Request& request) {
@@ -130,7 +158,9 @@ StagePointer makeAxis(const Upstream& upstream) {
     const GeometryOptions& given = upstream.options.geometry;
     const auto center = given.center ? given.center : numberIn(upstream.findings, "center");
     return std::make_shared<Axis>(center ? binned(*center, given.bin) : (upstream.views.shape()[2] - 1) / 2.0,
-                                  given.tilt.value_or(numberIn(upstream.findings, "tilt").value_or(0) * pi / 180));
+                                  upstream.findings.contains("tilt") ? upstream.findings.number("tilt") * pi / 180
+                                                                     : given.tilt.value_or(0),
+                                  upstream.findings.contains("reversed"));
 }
 
 } // namespace

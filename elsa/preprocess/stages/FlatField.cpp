@@ -86,6 +86,17 @@ float floorFor(std::span<const float> beam) {
     return mean >= 2 ? 0.5F : static_cast<float>(1e-4 * mean);
 }
 
+/// The deviation between the first two darks in one row.
+float readNoise(const Frames& darks, Index row) {
+    if (darks.count() < 2)
+        return 0;
+    const Array two = darks.read({0, 2}, {row, row + 1});
+    std::vector<float> changes;
+    std::ranges::copy_if(two.slice(0) - two.slice(1), back_inserter(changes),
+                         [](float value) { return std::isfinite(value); });
+    return robustDeviation(changes) / std::sqrt(2.0F);
+}
+
 /// How many values of a row were changed.
 struct Repairs {
     Index dead = 0, dropped = 0, floored = 0;
@@ -103,6 +114,9 @@ public:
         for (Index row = 0; row < region.rowCount(); ++row) {
             floor_.push_back(attenuation_ ? -std::numeric_limits<float>::max()
                                           : floorFor({&beam_[row * columns_], std::size_t(columns_)}));
+            low_.push_back(attenuation_ ? floor_[row]
+                                        : std::max(floor_[row],
+                                                   4 * readNoise(layout.darks, region.rows.begin + row * region.step)));
             markDead(row);
         }
     }
@@ -121,17 +135,21 @@ private:
     std::vector<float> dark_, beam_;
     /// By row: the least signal above the dark.
     std::vector<float> floor_;
+    /// By row: the most that the read noise alone gives.
+    std::vector<float> low_;
 };
 
 void Calibration::markDead(Index row) {
     float* beam = &beam_[row * columns_];
     std::vector<float> before(beam, beam + columns_);
     std::ranges::replace_if(before, [](float value) { return !std::isfinite(value); }, 0);
+    // Gaps between modules, and borders that the beam does not reach.
+    const float unlit = std::min(low_[row], 0.05F * medianOf(std::vector(before)));
     for (Index x = 0; x < columns_; ++x) {
         std::array<float, 5> around{};
         for (Index i = 0; i < 5; ++i)
             around[i] = before[std::clamp<Index>(x + i - 2, 0, columns_ - 1)];
-        if (before[x] <= std::max(floor_[row], 0.1F * medianOf(around)))
+        if (before[x] <= std::max({floor_[row], unlit, 0.1F * medianOf(around)}))
             beam[x] = NAN;
     }
 }
@@ -160,11 +178,12 @@ void Calibration::repair(float* line, Index row, Repairs& repairs) const {
     const float* dark = &dark_[row * columns_];
     const float* beam = &beam_[row * columns_];
     const float floor = floor_[row];
+    const float low = low_[row];
     int unusual = 0;
     for (Index x = 0; x < columns_; ++x) {
         const float signal = line[x] - dark[x];
         line[x] = signal / beam[x];
-        unusual |= static_cast<int>(signal < floor) | static_cast<int>(!(std::abs(line[x]) < 1e30F));
+        unusual |= static_cast<int>(signal < low) | static_cast<int>(!(std::abs(line[x]) < 1e30F));
     }
     if (unusual == 0)
         return;
@@ -175,14 +194,18 @@ void Calibration::repair(float* line, Index row, Repairs& repairs) const {
             ++repairs.dead;
         }
     // Chance does not leave a pixel without a count between two that have thirty.
-    const auto bright = [&](Index x) { return x < 0 || x >= columns_ || line[x] * beam[x] > 60 * floor; };
+    const auto bright = [&](Index x) {
+        return x < 0 || x >= columns_ || line[x] * beam[x] > std::max(60 * floor, 20 * low);
+    };
     forEachRun(
-        columns_, [&](Index x) { return line[x] < floor / beam[x]; },
+        columns_, [&](Index x) { return line[x] < low / beam[x]; },
         [&](Range run) {
             const bool dropped = run.size() <= 3 && run.size() < columns_ && bright(run.begin - 1) && bright(run.end);
-            (dropped ? repairs.dropped : repairs.floored) += run.size();
             for (Index x = run.begin; x < run.end; ++x)
-                line[x] = dropped ? NAN : floor / beam[x];
+                if (dropped || line[x] < floor / beam[x]) {
+                    ++(dropped ? repairs.dropped : repairs.floored);
+                    line[x] = dropped ? NAN : floor / beam[x];
+                }
         });
     fillGaps({line, static_cast<std::size_t>(columns_)}, attenuation_ ? 0 : 1);
 }

@@ -34,6 +34,9 @@ void addInputSettings(Settings& settings) {
     settings.number("white-level", "N", ELSA_FIELD(scan().whiteLevel),
                     "The counts without the object, instead of flats");
     settings.under("Scan");
+    settings.forTasks({Task::Reconstruct, Task::Denoise});
+    settings.number("dark-level", "N", ELSA_FIELD(scan().darkLevel), "The counts without the beam, instead of darks");
+    settings.forTasks({Task::Lines, Task::Reconstruct, Task::Denoise});
     settings.add("input", "KIND", Setting::Kind::Word, ELSA_FIELD(scan().input), parseInputKind,
                  "counts, transmission or attenuation [inferred]");
 }
@@ -83,7 +86,7 @@ Findings tellCounts(const Upstream& upstream) {
     if (!upstream.options.scan.input)
         assume("{}: its values are taken as counts", layout.name);
     if (layout.darks.count() == 0 && !layout.white)
-        warn("{}: has no darks, so the dark is taken as 0; give them with --darks", layout.name);
+        warn("{}: has no darks, so the dark is taken as 0; give them with --darks or --dark-level", layout.name);
     return {};
 }
 

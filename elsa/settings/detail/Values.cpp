@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <ranges>
 
 namespace elsa {
 namespace {
@@ -84,6 +85,17 @@ Range parseRange(const std::string& text) {
     return {begin.empty() ? 0 : parseWhole(begin), end.empty() ? toEnd : parseWhole(end)};
 }
 
+std::vector<Range> parseRanges(const std::string& text) {
+    std::vector<Range> ranges;
+    for (const auto piece : std::views::split(text, ',')) {
+        const std::string part(trimmed({piece.begin(), piece.end()}));
+        ranges.push_back(parseRange(part.find(':') != std::string::npos
+                                        ? part
+                                        : format("{}:{}", part, std::min(parseWhole(part), toEnd - 2) + 1)));
+    }
+    return ranges;
+}
+
 Pair parsePair(const std::string& text) {
     const auto [low, high] = halves(text, "LO:HI");
     return {low.empty() ? -INFINITY : parseReal(low), high.empty() ? INFINITY : parseReal(high)};
@@ -115,6 +127,13 @@ Texts textsOf(const std::filesystem::path& path) {
 
 Texts textsOf(const Range& range) {
     return {format("{}:{}", range.begin, range.end == toEnd ? "" : std::to_string(range.end))};
+}
+
+Texts textsOf(const std::vector<Range>& ranges) {
+    std::string text;
+    for (const Range range : ranges)
+        text += (text.empty() ? "" : ",") + (range.size() == 1 ? std::to_string(range.begin) : textsOf(range)[0]);
+    return textsOf(text);
 }
 
 Texts textsOf(const Pair& pair) {

@@ -20,6 +20,8 @@ double parseReal(const std::string& text);
 std::string parseText(const std::string& text);
 bool parseFlag(const std::string& text);
 Range parseRange(const std::string& text);
+/// Numbers and ranges between commas.
+std::vector<Range> parseRanges(const std::string& text);
 Pair parsePair(const std::string& text);
 /// Nothing for "auto".
 std::optional<double> parseOrAuto(const std::string& text);
@@ -37,6 +39,7 @@ Texts textsOf(const T& value) {
 Texts textsOf(const std::string& text);
 Texts textsOf(const std::filesystem::path& path);
 Texts textsOf(const Range& range);
+Texts textsOf(const std::vector<Range>& ranges);
 Texts textsOf(const Pair& pair);
 Texts textsOf(AngleUnit unit);
 Texts textsOf(ml::Precision precision);
