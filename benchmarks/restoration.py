@@ -59,7 +59,7 @@ def hard(options: argparse.Namespace, folder: Path) -> None:
                     output.with_suffix(".npz"),
                     output,
                 ]
-                seconds = float(subprocess.check_output(peer).split()[-1])
+                seconds = float(subprocess.check_output(list(map(str, peer))).split()[-1])
                 figures += [hard_scans.score(np.load(output), truth), seconds]
             elif "/" in side:
                 volume, _, seconds = denoised(scan, output, "--threads=1", command=side)
@@ -147,11 +147,11 @@ def pictures(options: argparse.Namespace, folder: Path) -> None:
     """Two real scans as FBP, under a blur and denoised, in build/."""
     from matplotlib.figure import Figure
 
-    for name, scan, flags, part, width, window in [
-        ("dendrite", "dendrite_sinogram.h5", {"dataset": "/sinogram"}, np.s_[0, 600:1000, 520:920], 2, (0.1, 99.9)),
-        ("i13", "i13_tiff", {"angles": "-88.2:91.8"}, np.s_[67, 20:140, 20:140], 1, (0.1, 96)),
+    for name, scan, part, width, window in [
+        ("dendrite", "dendrite_sinogram.h5", np.s_[0, 600:1000, 520:920], 2, (0.1, 99.9)),
+        ("i13", "i13_tiff", np.s_[67, 20:140, 20:140], 1, (0.1, 96)),
     ]:
-        stored = elsa.read_scan(SHARED / "data" / scan, **flags)
+        stored = elsa.read_scan(SHARED / "data" / scan)
         noisy, volume = elsa.reconstruct(stored), elsa.denoise(stored)
         panels = {
             "FBP": noisy,

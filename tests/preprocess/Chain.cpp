@@ -37,7 +37,7 @@ TEST_CASE("chain: any region of any chain is that part of the whole, and repairs
             detail::ChainOptions::Filtered};
         const detail::Views views =
             survey(scan, options, {}, [](const std::string&, const auto& find) { return find(); }).views;
-        const Shape shape = views.shape();
+        const Shape& shape = views.shape();
         CHECK(shape == outlineOf(scan, options).shape());
         detail::Tally tally;
         const Frames whole(views.read(views.allViews({0, shape[1]}), tally));

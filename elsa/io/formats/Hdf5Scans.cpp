@@ -120,7 +120,7 @@ private:
         for (std::string group = "/"; entryOf(scans.front()) != entryOf(scans.back());) {
             const std::size_t end = scans.front().find('/', group.size());
             const bool shared = end != std::string::npos && scans.back().starts_with(scans.front().substr(0, end + 1));
-            group = shared ? scans.front().substr(0, end + 1) : group + file_.text(group, "default") + "/";
+            group = shared ? scans.front().substr(0, end + 1) : format("{}{}/", group, file_.text(group, "default"));
             if (std::ranges::none_of(scans, [&](const std::string& name) { return name.starts_with(group); }))
                 fail<FileError>("{}: holds several scans, {}; choose one with --dataset", owner_,
                                 listOf({scans.begin(), scans.end()}, ""));

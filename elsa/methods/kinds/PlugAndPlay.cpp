@@ -1,6 +1,7 @@
 // A solver whose prior is a denoiser.
 
 #include "elsa/learned/Layers.h"
+#include "elsa/learned/Networks.h"
 #include "elsa/learned/detail/DenoiserNotes.h"
 #include "elsa/learned/detail/SliceDenoiser.h"
 #include "elsa/methods/detail/Iterative.h"

@@ -15,6 +15,7 @@
 #include "elsa/pipeline/detail/Runner.h"
 #include "elsa/report/detail/ReportPage.h"
 
+#include <algorithm>
 #include <chrono>
 #include <numeric>
 

@@ -96,7 +96,7 @@ double responseOf(double deviation, double frequency) {
     const std::vector<float> taps = gaussianTaps(deviation);
     double sum = 0;
     for (Index i = 0; i < std::ssize(taps); ++i)
-        sum += taps[i] * std::cos(2 * pi * frequency * static_cast<double>(i - std::ssize(taps) / 2));
+        sum += taps[i] * std::cos(2 * pi * frequency * (i - (std::ssize(taps) - 1) / 2.0));
     return sum;
 }
 

@@ -17,7 +17,7 @@ public:
         /// What its projections lack of the line integrals.
         DataContainer<float> residual;
     };
-    Fit solve(const Projector& projector, const DataContainer<float>& lines, Index iterations, bool acrossSlices) const;
+    Fit solve(const Projector& projector, const DataContainer<float>& given, Index iterations, bool acrossSlices) const;
 
 private:
     Scanner scanner_;

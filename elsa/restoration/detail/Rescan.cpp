@@ -21,8 +21,11 @@ double drawCounts(double mean, Random& random) {
         return mean + std::sqrt(mean) * random.normal();
     double term = std::exp(-mean);
     double count = 0;
-    for (double left = random.uniform() - term; left > 0 && count < 200; left -= term)
+    double left = random.uniform() - term;
+    while (left > 0 && count < 200) {
         term *= mean / ++count;
+        left -= term;
+    }
     return count;
 }
 

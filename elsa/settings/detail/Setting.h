@@ -6,7 +6,7 @@
 #include <map>
 
 /// Names a field of a `Request` for a row, as in `ELSA_FIELD(scan().cleaning.rings)`.
-#define ELSA_FIELD(path) [](auto& request) -> auto& { return request.path; }
+#define ELSA_FIELD(path) ([](auto& request) -> auto& { return request.path; })
 
 namespace elsa::detail {
 
@@ -68,7 +68,7 @@ public:
             [=](Request& request, const std::string& text) {
                 if (!parseFlag(text))
                     return;
-                if (field(request) == true)
+                if (field(request).value_or(false))
                     fail("excludes --{}", name);
                 field(request) = false;
             },
