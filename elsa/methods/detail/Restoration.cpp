@@ -94,13 +94,14 @@ Restoration::Restoration(const SlabSource& source, const Findings& findings, Wor
 Restoration::Restoration(const SlabSource& source, const Findings& findings, const SlabInput& witness, Filter filter,
                          Index iterations)
     : grid_(source), outputSize_(source.volume[1]), filter_(filter),
-      simulator_(simulatorOf(source, findings, grid_, witness.projector, fbp(onGrid(witness), witness.lines, {filter}),
-                             filter)),
-      error_(errorOf(fbp(onGrid(witness), witness.lines, {filter}), simulator_, filter)),
+      noisy_(fbp(onGrid(witness), witness.lines, {filter})),
+      simulator_(simulatorOf(source, findings, grid_, witness.projector, noisy_, filter)),
+      error_(errorOf(noisy_, simulator_, filter)),
       drafter_(iterations > 0 && grid_.solvable
                    ? Drafter(filter, QuickTv(onGrid(witness), simulator_.scanner), iterations)
                    : Drafter(filter, error_)),
       witness_({onGrid(witness), witness.lines, draft(witness)}) {
+    noisy_ = {};
     const Draft& seen = witness_->draft;
     if (!allFinite(seen.estimate) || !std::isfinite(error_))
         fail<NumericError>("{}: the result is not finite, so nothing is written; check the scale of its values",

@@ -50,6 +50,8 @@ private:
     Grid grid_;
     Index outputSize_;
     Filter filter_;
+    /// The FBP of those few slices, during construction.
+    DataContainer<float> noisy_;
     Simulator simulator_;
     double error_;
     Drafter drafter_;

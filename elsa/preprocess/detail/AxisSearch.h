@@ -6,6 +6,15 @@
 
 namespace elsa::detail {
 
+/// From a column of the unbinned detector, as flags count them, and back.
+inline double binned(double column, Index bin) {
+    return (column - (bin - 1) / 2.0) / bin;
+}
+
+inline double unbinned(double column, Index bin) {
+    return column * bin + (bin - 1) / 2.0;
+}
+
 struct AxisQuery {
     /// What is not given is looked for.
     std::optional<double> center;

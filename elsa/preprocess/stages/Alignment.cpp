@@ -97,8 +97,8 @@ Findings surveyShifts(const Upstream& upstream) {
     Findings found{{"align", true}, {"shifts", shifts}, {"aligned centre", center}, {"removed shifts", size}};
     if (center != layout.center) {
         const Index bin = upstream.options.geometry.bin;
-        found.set("center", std::round((center * bin + (bin - 1) / 2.0) * 100) / 100);
-        found.set("aligned centre", (found.number("center") - (bin - 1) / 2.0) / bin);
+        found.set("center", std::round(unbinned(center, bin) * 100) / 100);
+        found.set("aligned centre", binned(found.number("center"), bin));
         assume("the aligned views put the rotation axis at column {:.2f}", found.number("center"));
     }
     return found;

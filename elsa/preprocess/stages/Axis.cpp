@@ -28,14 +28,6 @@ private:
     bool reversed_;
 };
 
-double binned(double column, Index bin) {
-    return (column - (bin - 1) / 2.0) / bin;
-}
-
-double unbinned(double column, Index bin) {
-    return column * bin + (bin - 1) / 2.0;
-}
-
 /// In degrees.
 double chooseTilt(const AxisEstimate& axis, const std::string& name) {
     const double doubt = axis.tiltUncertainty * 180 / pi;
