@@ -76,7 +76,7 @@ TEST_CASE("conformance: our own kernels, on each instruction set and with any nu
         const auto uses = [&](const char* kernel, bool allowed = true) {
             return contains(modelOf<float>(row, {.device = "cpu", .winograd = allowed}).streams(row.inputs), kernel);
         };
-        if (!uses("(winograd") && !uses("(narrow") && !uses("(doubling") && !uses("(planar"))
+        if (!uses("(winograd") && !uses("(narrow") && !uses("(doubling") && !uses("(planar") && !uses("(halving"))
             continue;
         winograd += uses("(winograd") ? 1 : 0;
         CHECK(!uses("(winograd", false));

@@ -36,6 +36,8 @@ struct Operation {
     Activation fused;
     /// By input: whether its gradient is to be 0 wherever the input is not positive, if the backend agreed to that.
     std::vector<bool> masksGradient;
+    /// Those that read its output, after all that is fused. Their values are not set yet.
+    std::vector<const Operation*> readers;
     /// Whether Winograd's convolution may be used.
     bool winograd = true;
 
@@ -48,6 +50,8 @@ struct Operation {
     Value output;
     std::vector<Value> parameterGradients;
     std::vector<bool> wantsGradient;
+    /// For a layer that accumulates: what the later readers of its input have given that, if anything.
+    Value earlierGradient;
 };
 
 /// How one backend computes one operation. It lives only while a plan is compiled: steps keep what they need.
@@ -58,6 +62,9 @@ public:
 
     /// Appends the steps that compute the output, in a format of the layer's choice.
     virtual Value compileForwardStream(Stream& stream, const Operation& op) = 0;
+
+    /// Whether it has one input, to whose gradient it adds `earlierGradient`, and then masks the sum if it is asked to.
+    virtual bool accumulates() const { return false; }
 
     /// Appends the steps that compute the gradients, and returns one for each input. Those not wanted may be empty.
     virtual std::vector<Value> compileBackwardStream(Stream& stream, const Operation& op, const Value& gradient) = 0;

@@ -104,6 +104,8 @@ public:
     std::string subject;
     /// The plan's `StepState`.
     Value state;
+    /// By a value's id: its maxima over squares of 2 x 2, if its step has written those too.
+    std::map<int, Value> halved;
 
 private:
     Value reserve(const Program::Memory& memory, const Shape& shape, Index block);

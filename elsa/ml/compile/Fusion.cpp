@@ -125,11 +125,16 @@ void fuse(std::vector<LoweredGraph::Node>& nodes, std::size_t index, Backend<T>&
         }
     }
 
+    std::size_t last = index;
+    while (last + 1 < nodes.size() && nodes[last + 1].fusedAway)
+        ++last;
+    for (const LoweredGraph::Node& other : nodes)
+        if (other.readers > 0 && std::ranges::count(other.inputs, last) > 0)
+            op.readers.push_back(&other.op);
+
     // A ReLU's backward pass is done as its only reader writes the gradient.
     for (std::size_t i = 0; i < node.inputs.size(); ++i)
-        if (LoweredGraph::Node& before = nodes[node.inputs[i]];
-            before.readers == 1 && before.op.is<ActivationSpec>() &&
-            before.op.as<ActivationSpec>().activation.kind() == Activation::Relu)
+        if (LoweredGraph::Node& before = nodes[node.inputs[i]]; before.readers == 1 && before.isRelu())
             op.masksGradient[i] = before.maskedByReader = backend.canMask(op);
 }
 

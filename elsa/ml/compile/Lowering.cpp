@@ -36,6 +36,10 @@ LoweredGraph::LoweredGraph(const Graph& model, const PlanKey& key, const std::ve
             nodes[input].readers += node.readers > 0 ? 1 : 0;
 }
 
+bool LoweredGraph::Node::isRelu() const {
+    return op.is<ActivationSpec>() && op.as<ActivationSpec>().activation.kind() == Activation::Relu;
+}
+
 int LoweredGraph::append(Node node) {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         node.op.wantsGradient.push_back(nodes[node.inputs[i]].op.differentiated && node.op.spec->passesGradient(i));

@@ -23,6 +23,7 @@ struct LoweredGraph {
         bool maskedByReader = false;
 
         bool trains() const { return layer != nullptr && owner == nullptr && !layer->frozen; }
+        bool isRelu() const;
     };
 
     /// Where a loss applies. After a softmax or a sigmoid, a cross-entropy reads their input: the logits.

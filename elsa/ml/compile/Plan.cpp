@@ -162,6 +162,16 @@ private:
                     steps().assign("no gradient", 0, {}, stream_.stored(Storage::Gradients, slot.offset, {slot.size}));
     }
 
+    /// To a layer that accumulates. As the first reader of a ReLU it sees the whole gradient, and can mask that.
+    void handOnGradient(std::size_t index) {
+        Node& node = nodes_[index];
+        const int input = node.inputs[0];
+        node.op.earlierGradient = std::exchange(gradients_[input], {});
+        const auto reads = [&](const Node& other) { return std::ranges::count(other.inputs, input) > 0; };
+        if (settings_.fuse && nodes_[input].isRelu() && std::ranges::none_of(std::span(nodes_).first(index), reads))
+            node.op.masksGradient[0] = nodes_[input].maskedByReader = true;
+    }
+
     /// The first use of a layer writes its part of the flat gradient. Further uses write elsewhere, and are added.
     void compileBackward(std::size_t index) {
         Node& node = nodes_[index];
@@ -174,6 +184,8 @@ private:
             op.parameterGradients.push_back(firstUse ? totals[i] : stream_.like(totals[i]));
         }
         stream_.subject = node.name;
+        if (!node.maskedByReader && layerOf(index).accumulates())
+            handOnGradient(index);
         const std::vector<Value> results =
             node.maskedByReader ? std::vector{gradient} : layerOf(index).compileBackwardStream(stream_, op, gradient);
         for (std::size_t i = 0; !firstUse && i < totals.size(); ++i)

@@ -36,15 +36,15 @@ ELSA_HOST_DEVICE LossTerm<T> pointwiseLoss(const LossRule& rule, T prediction, T
     if (rule.kind == LossRule::Given)
         return {prediction, 1};
     const T error = prediction - target;
-    const T sign = error > 0 ? 1 : error < 0 ? -1 : 0;
     if (rule.kind == LossRule::Squared)
         return {error * error, 2 * error};
+    // Without a branch on the sign, which no processor could foresee.
     if (rule.kind == LossRule::Absolute)
-        return {sign * error, sign};
+        return {std::abs(error), static_cast<T>(static_cast<int>(error > 0) - static_cast<int>(error < 0))};
     if (rule.kind == LossRule::Huber) {
-        const auto delta = static_cast<T>(rule.delta);
-        return sign * error <= delta ? LossTerm<T>{error * error / 2, error}
-                                     : LossTerm<T>{delta * (sign * error - delta / 2), delta * sign};
+        const T size = std::abs(error), delta = static_cast<T>(rule.delta);
+        const T within = delta < size ? delta : size;
+        return {within * (size - within / 2), std::copysign(within, error)};
     }
     if (rule.fromLogits)
         return {softplus(prediction) - target * prediction, sigmoid(prediction) - target};

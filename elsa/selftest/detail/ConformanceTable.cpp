@@ -188,6 +188,12 @@ void addNetworks(Table& table) {
             const Tensor coarse = Conv2DTranspose(16, 2, {.stride = 2})(Conv2D(32, 3, relu)(MaxPooling2D()(fine)));
             return Conv2D(1, 1)(Conv2D(16, 3, relu)(Concatenate()({fine, coarse})));
         });
+    for (const Shape& input : {Shape{2, 16, 6, 14}, Shape{1, 16, 7, 10}, Shape{16, 16, 2, 2}})
+        add("poolings among the readers of a wide layer", input, [=](const Tensor& x) {
+            const Tensor wide = Conv2D(32, 3, relu)(x), plain = Conv2D(32, 3)(x);
+            const Tensor first = MaxPooling2D()(wide), mean = AveragePooling2D()(wide);
+            return Sum()({first, mean, MaxPooling2D()(wide), MaxPooling2D()(plain)});
+        });
 }
 
 void addObjectives(Table& table) {

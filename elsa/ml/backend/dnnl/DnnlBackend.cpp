@@ -72,8 +72,8 @@ public:
     }
 
     BackendLayerPointer<float> makeLayer(const Operation& op) override {
-        for (const auto make :
-             {makeSimdLayer, makeSimdGate, makeDnnlWeighted, makeDnnlPointwise, makeDnnlResampling, makeDnnlBatchNorm})
+        for (const auto make : {makeSimdLayer, makeSimdGate, makeSimdHalving, makeDnnlWeighted, makeDnnlPointwise,
+                                makeDnnlResampling, makeDnnlBatchNorm})
             if (auto layer = make(op))
                 return layer;
         return makeReferenceLayer<float>(op);

@@ -9,10 +9,29 @@ inline Index doublingAt(const DoublingArrays& arrays, Index half, Index channel,
     return ((channel - second) * arrays.filters + column) * 2 * arrays.halves + 2 * half + second;
 }
 
+/// Among the rows of all samples, for coarse slices of this height.
+inline Index fineRowOf(Index height, Index halves, Index row, Index half) {
+    const Index slice = row / height * (halves / 2) + half / 2;
+    return 2 * (slice * height + row % height) + half % 2;
+}
+
 inline float* fineRow(const DoublingArrays& arrays, Index row, Index half) {
-    const auto [batch, depth, height, width] = arrays.coarseImage;
-    const Index slice = row / height * (arrays.halves / 2) + half / 2;
-    return arrays.fine + (2 * (slice * height + row % height) + half % 2) * width * 2 * arrays.filters;
+    const Image& image = arrays.coarseImage;
+    return arrays.fine + fineRowOf(image.height, arrays.halves, row, half) * image.width * 2 * arrays.filters;
+}
+
+/// Has these coarse rows fetched, with their fine ones and their mask, while as many are computed.
+inline void fetchRows(const DoublingArrays& arrays, Range rows, const float* mask, Lookahead& ahead) {
+    const Index coarse = arrays.coarseImage.width * arrays.channels,
+                fine = arrays.coarseImage.width * 2 * arrays.filters;
+    ahead.clear();
+    ahead.add(arrays.coarse + rows.begin * coarse, rows.size() * coarse);
+    for (Index row = rows.begin; row < rows.end; ++row)
+        for (Index half = 0; half < arrays.halves; ++half)
+            ahead.add(fineRow(arrays, row, half), fine);
+    if (mask != nullptr)
+        ahead.add(mask + rows.begin * coarse, rows.size() * coarse);
+    ahead.spreadOver(rows.size() * arrays.halves * fine * arrays.channels / lanes);
 }
 
 inline Index doublingScratch(const DoublingArrays& arrays, Index threads) {
@@ -26,7 +45,7 @@ inline constexpr int doublingRows = (manyRegisters ? 16 : 8) / std::max(Width, 2
 /// in `from`, times packed weights (chunk, parts x depth, chunk's columns). The last step overlaps the one before.
 template <int Width>
 HWY_NOINLINE void multiplyRows(std::span<const float* const> from, Index pixels, Index depth, const float* packed,
-                               Index columns, const Group& to, const Epilogue& epilogue) {
+                               Index columns, const Group& to, const Epilogue& epilogue, Lookahead& ahead) {
     constexpr int rows = doublingRows<Width>;
     for (Index first = 0; first < columns; first += Width * lanes)
         for (Index start = 0; start < pixels; start += rows) {
@@ -35,8 +54,12 @@ HWY_NOINLINE void multiplyRows(std::span<const float* const> from, Index pixels,
             sums.clear();
             const float* vectors = packed + first * std::ssize(from) * depth;
             for (const float* part : from)
-                for (Index k = 0; k < depth; ++k, vectors += Width * lanes)
-                    sums.add(part + x * depth + k, depth, vectors);
+                for (Index group = 0; group < depth; group += lanes) {
+                    ahead.advance(lanes * rows * Width);
+                    HWY_UNROLL(2)
+                    for (Index k = group; k < group + lanes; ++k, vectors += Width * lanes)
+                        sums.add(part + x * depth + k, depth, vectors);
+                }
             HWY_UNROLL(4)
             for (int j = 0; j < Width; ++j) {
                 const Finisher finisher(to, epilogue, first + j * lanes);
@@ -73,13 +96,16 @@ inline void doubleSize(const DoublingArrays& arrays, const float* weights, const
 
     const Index pixels = arrays.coarseImage.width;
     parallelFor(arrays.coarseImage.rows(), [&](Range rows) {
-        for (Index row = rows.begin; row < rows.end; ++row)
+        Lookahead ahead;
+        for (Index row = rows.begin; row < rows.end; ++row) {
+            fetchRows(arrays, {row + 1, row + 2}, nullptr, ahead);
             for (Index half = 0; half < arrays.halves; ++half)
                 withWidth(columns, [&](auto width) {
                     const float* coarse = arrays.coarse + row * pixels * arrays.channels;
                     multiplyRows<width>({&coarse, 1}, pixels, arrays.channels, arrays.scratch + half * size, columns,
-                                        {fineRow(arrays, row, half)}, {biases, epilogue.slope});
+                                        {fineRow(arrays, row, half)}, {biases, epilogue.slope}, ahead);
                 });
+        }
     });
 }
 
@@ -91,15 +117,17 @@ inline void halveSize(const DoublingArrays& arrays, const float* weights, const 
         arrays.scratch);
     const Index pixels = arrays.coarseImage.width;
     parallelFor(arrays.coarseImage.rows(), [&](Range rows) {
+        Lookahead ahead;
         for (Index row = rows.begin; row < rows.end; ++row)
             withWidth(arrays.channels, [&](auto width) {
+                fetchRows(arrays, {row + 1, row + 2}, mask, ahead);
                 const Index offset = row * pixels * arrays.channels;
                 std::array<const float*, 4> fine{};
                 for (Index half = 0; half < arrays.halves; ++half)
                     fine[half] = fineRow(arrays, row, half);
                 multiplyRows<width>(
                     std::span(fine).first(arrays.halves), pixels, depth, arrays.scratch, arrays.channels,
-                    {.data = arrays.coarse + offset, .mask = mask != nullptr ? mask + offset : nullptr}, {});
+                    {.data = arrays.coarse + offset, .mask = mask != nullptr ? mask + offset : nullptr}, {}, ahead);
             });
     });
 }
@@ -111,10 +139,13 @@ HWY_NOINLINE void correlateDoubled(const DoublingArrays& arrays, Range range, fl
     const Index pixels = arrays.coarseImage.width;
     const Index channels = arrays.channels;
     const Index columns = 2 * arrays.filters;
+    Lookahead ahead;
     // Enough rows at once to outweigh the trip through the totals.
     for (Index top = range.begin, step = ceilDiv<Index>(64, pixels); top < range.end; top += step)
         for (Index first = 0; first < arrays.halves * columns; first += Width * lanes) {
             const Range band{top, std::min(top + step, range.end)};
+            if (first == 0)
+                fetchRows(arrays, {band.end, band.end + step}, nullptr, ahead);
             std::array<const float*, 8> fineRows{};
             for (Index row = band.begin; row < band.end; ++row)
                 fineRows[row - top] = fineRow(arrays, row, first / columns) + first % columns;
@@ -124,8 +155,11 @@ HWY_NOINLINE void correlateDoubled(const DoublingArrays& arrays, Range range, fl
                 sums.load(total);
                 for (Index row = band.begin; row < band.end; ++row) {
                     const float* fine = fineRows[row - top];
-                    for (Index x = 0; x < pixels; ++x)
-                        sums.add(arrays.coarse + (row * pixels + x) * channels + channel, 1, fine + x * columns);
+                    for (Index left = 0; left < pixels; left += 16) {
+                        ahead.advance(Index{16} * rows * Width);
+                        for (Index x = left; x < std::min(left + 16, pixels); ++x)
+                            sums.add(arrays.coarse + (row * pixels + x) * channels + channel, 1, fine + x * columns);
+                    }
                 }
                 sums.store(total);
             }

@@ -3,6 +3,7 @@
 #include "elsa/core/detail/Memory.h"
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/core/detail/Simd.h"
+#include "elsa/ml/backend/simd/Lookahead.h"
 #include "elsa/ml/graph/detail/Common.h"
 
 #include <algorithm>
@@ -25,6 +26,7 @@ namespace {
 
 #include "elsa/ml/backend/simd/Doubling-inl.h"
 #include "elsa/ml/backend/simd/Gate-inl.h"
+#include "elsa/ml/backend/simd/Halving-inl.h"
 #include "elsa/ml/backend/simd/Narrow-inl.h"
 #include "elsa/ml/backend/simd/Planar-inl.h"
 #include "elsa/ml/backend/simd/Transforms-inl.h"
@@ -46,6 +48,8 @@ const Kernels* table() {
                              doubleSize,
                              halveSize,
                              doublingGradients,
+                             halve,
+                             halvingGradient,
                              planar,
                              gate,
                              gateGradients};

@@ -1,7 +1,7 @@
 #pragma once
 
-// Our own CPU kernels, for PReLU and for the convolutions at which oneDNN is slow. Those are in 2D or 3D and, but for
-// the doubling one, have a stride of 1 and an output of the input's size.
+// Our own CPU kernels, for PReLU, max pooling and the convolutions at which oneDNN is slow. Those are in 2D or 3D and,
+// but for the doubling one, have a stride of 1 and an output of the input's size.
 
 #include "elsa/core/Shape.h"
 
@@ -26,6 +26,10 @@ struct Image {
     Index rows() const { return batch * depth * height; }
     Index points() const { return depth * height * width; }
 };
+
+inline Image imageOf(const Shape& shape) {
+    return {shape[0], shape.size() == 5 ? shape[2] : 1, shape.end()[-2], shape.back()};
+}
 
 /// A weight (filter, channel, z, y, x), as the map from a kernel's `inputs` to its `outputs`. The data gradient reads
 /// the same array with the two swapped and the window flipped.
@@ -72,6 +76,8 @@ struct WinogradArrays {
     float* sums = nullptr;
     float* weightGradient = nullptr;
     float* biasGradient = nullptr;
+    /// For a forward pass over even sizes in 2D: if any, they get the largest output of each square of 2 x 2.
+    std::span<const Group> halved = {};
 };
 
 /// A convolution between a wide tensor and a narrow one, which has a few channels in plain order.
@@ -92,6 +98,23 @@ struct DoublingArrays {
     float* coarse = nullptr;
     float* fine = nullptr;
     float* scratch = nullptr;
+};
+
+/// Max pooling of a channels-last tensor, whose sizes are twice those of the coarse image.
+struct HalvingArrays {
+    Image coarseImage;
+    /// As in `DoublingArrays`.
+    Index channels, halves;
+    const float* input = nullptr;
+};
+
+struct HalvingGradients {
+    const float* ofOutput;
+    /// If set, it is added. It may be `ofInput`.
+    const float* earlier;
+    float* ofInput;
+    /// Whether the sum is to be 0 wherever the input is not positive.
+    bool masked;
 };
 
 /// A dilated 3 x 3 convolution from planes to a few channels in plain order.
@@ -143,6 +166,9 @@ struct Kernels {
     void (*doubleSize)(const DoublingArrays& arrays, const float* weights, const Epilogue& epilogue);
     void (*halveSize)(const DoublingArrays& arrays, const float* weights, const float* mask);
     void (*doublingGradients)(const DoublingArrays& arrays, Index threads, float* weightGradient, float* biasGradient);
+
+    void (*halve)(const HalvingArrays& arrays, float* output);
+    void (*halvingGradient)(const HalvingArrays& arrays, const HalvingGradients& gradients);
 
     /// Rows have at least `lanes` pixels.
     void (*planar)(const PlanarArrays& arrays, Index threads, const float* weights, const Epilogue& epilogue);

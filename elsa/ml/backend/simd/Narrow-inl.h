@@ -5,6 +5,8 @@
 // tap, wide channel).
 
 inline constexpr int pixelsAtOnce = 12;
+/// The wide tensor is fetched so many floats before its turn.
+inline constexpr Index lead = 1024;
 
 struct NarrowShape {
     NarrowShape(const Image& image, const Filter& filter)
@@ -82,8 +84,12 @@ HWY_NOINLINE void widenRows(const NarrowArrays& arrays, const NarrowShape& shape
                     const Index offset = sample * group.sample + (start + x) * group.pixel;
                     HWY_UNROLL(12)
                     for (int i = 0; i < pixels; ++i)
-                        if (x + i < width)
+                        if (x + i < width) {
+                            __builtin_prefetch(group.data + offset + i * group.pixel + lead);
+                            if (group.mask != nullptr)
+                                __builtin_prefetch(group.mask + offset + i * group.pixel + lead);
                             finisher.store(sums.values[i][j], offset + i * group.pixel);
+                        }
                 }
             }
     }
@@ -118,6 +124,8 @@ HWY_INLINE void narrowPixels(const NarrowArrays& arrays, const NarrowShape& shap
                     for (int few = 0; few < Few; ++few)
                         weights[few] =
                             hn::LoadU(d, packed + (few * shape.taps + (dz * size + dy) * size + dx) * shape.many);
+                    for (int i = 0; i < Pixels && dy == size - 1 && dx == size - 1; ++i)
+                        __builtin_prefetch(values + i * group.pixel + lead);
                     for (int i = 0; i < Pixels; ++i) {
                         const Vector value = hn::LoadU(d, values + i * group.pixel);
                         for (int few = 0; few < Few; ++few)
@@ -209,8 +217,10 @@ HWY_NOINLINE void correlateRows(const NarrowArrays& arrays, const NarrowShape& s
                         }
                     };
                     HWY_UNROLL(3)
-                    for (Index x = 0; x < width; ++x)
+                    for (Index x = 0; x < width; ++x) {
+                        __builtin_prefetch(values + x * group.pixel + lead);
                         pass(x, hn::LoadU(d, values + x * group.pixel));
+                    }
                     for (int beyond = 0; beyond < Size - 1; ++beyond)
                         pass(width + beyond, hn::Zero(d));
                     for (int tap = 0; tap < Size * Size; ++tap)

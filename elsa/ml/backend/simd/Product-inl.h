@@ -40,11 +40,11 @@ struct Sums {
                 values[i][j] = hn::LoadU(d, from + (i * Width + j) * lanes);
     }
 
-    HWY_INLINE void store(float* to) const {
+    HWY_INLINE void store(float* to, Index rowStride = Width * lanes, Index vectorStride = lanes) const {
         HWY_UNROLL(16)
         for (int i = 0; i < Rows; ++i)
             for (int j = 0; j < Width; ++j)
-                hn::StoreU(values[i][j], d, to + (i * Width + j) * lanes);
+                hn::StoreU(values[i][j], d, to + i * rowStride + j * vectorStride);
     }
 
     /// Adds the outer product of numbers that lie `stride` apart and of adjacent vectors.
@@ -69,7 +69,8 @@ struct Finisher {
         : bias(epilogue.bias != nullptr ? hn::LoadU(d, epilogue.bias + firstChannel) : hn::Zero(d)),
           slope(hn::Set(d, epilogue.slope)), data(group.data), mask(group.mask) {}
 
-    HWY_INLINE void store(Vector value, Index offset) const {
+    /// Returns what it stores.
+    HWY_INLINE Vector store(Vector value, Index offset) const {
         if (mask != nullptr) {
             value = hn::IfThenElseZero(hn::Gt(hn::LoadU(d, mask + offset), hn::Zero(d)), value);
         } else {
@@ -77,6 +78,7 @@ struct Finisher {
             value = hn::Max(value, hn::Mul(value, slope));
         }
         hn::StoreU(value, d, data + offset);
+        return value;
     }
 
     Vector bias, slope;

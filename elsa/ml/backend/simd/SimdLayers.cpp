@@ -15,10 +15,6 @@ using Values = std::vector<Value>;
 
 enum class Kind { Other, Winograd, Widening, Narrowing, Doubling, Planar };
 
-Image imageOf(const Shape& shape) {
-    return {shape[0], shape.size() == 5 ? shape[2] : 1, shape.end()[-2], shape.back()};
-}
-
 Kind kindOf(const Operation& op) {
     if (!op.is<ConvolutionSpec>() || op.outputShape.size() < 4 || op.as<ConvolutionSpec>().options.groups != 1)
         return Kind::Other;
@@ -136,13 +132,22 @@ public:
         const Value packed = pack(stream, op, plan);
         const Value scratch = stream.tensor({plan.tileParts * plan.channelParts * plan.taskSize});
         Value output = stream.tensor(op.outputShape, op.outputShape[1]);
-        stream.add({named("forward", "winograd"),
-                    joined(inputs_, {packed, op.bias()}),
-                    {output, scratch},
-                    false,
-                    [=, run = kernels_->winograd, in = Groups(inputs_), out = Groups({output}), bias = op.bias(),
-                     slope = slope_](const Frame& frame) mutable {
-                        run(plan, {in.in(frame), out.in(frame), frame[packed], {frame[bias], slope}, frame[scratch]});
+        // A pooling that follows then need not read the output again.
+        Values halved;
+        if (op.outputShape.size() == 4 &&
+            std::ranges::any_of(op.readers, [&](const Operation* reader) { return halves(*reader, op.outputShape); }))
+            halved = {stream.halved[output.id] = stream.tensor(
+                          {image_.batch, forward_.outputs, image_.height / 2, image_.width / 2}, forward_.outputs)};
+        stream.add({named(halved.empty() ? "forward" : "forward and pooling", "winograd"),
+                    joined(inputs_, {packed, op.bias()}), joined({output, scratch}, halved), false,
+                    [=, run = kernels_->winograd, in = Groups(inputs_), out = Groups({output}), pooled = Groups(halved),
+                     bias = op.bias(), slope = slope_](const Frame& frame) mutable {
+                        run(plan, {.inputs = in.in(frame),
+                                   .outputs = out.in(frame),
+                                   .packed = frame[packed],
+                                   .epilogue = {frame[bias], slope},
+                                   .scratch = frame[scratch],
+                                   .halved = pooled.in(frame)});
                     }});
         return output;
     }

@@ -9,6 +9,10 @@ namespace elsa::ml::detail {
 /// gradients, and take their input in parts if `simdTakesParts`.
 BackendLayerPointer<float> makeSimdLayer(const Operation& op);
 BackendLayerPointer<float> makeSimdGate(const Operation& op);
+BackendLayerPointer<float> makeSimdHalving(const Operation& op);
+
+/// Whether it is a max pooling that halves each axis of this shape.
+bool halves(const Operation& op, const Shape& input);
 
 bool simdCanFuse(const Activation& activation);
 bool simdTakesParts(const Operation& op, const std::vector<Value>& parts);

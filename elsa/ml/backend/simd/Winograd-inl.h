@@ -2,7 +2,7 @@
 //
 // Vectors run along the channels. A task takes a block of tiles through all three stages, so that what lies between
 // them stays in the second cache: the inputs' transform (36, input group, tile, lane), 36 matrix products into
-// (36, tile, chunk of outputs), and the outputs' transform. Packed weights are (chunk, 36, input, chunk of outputs).
+// (36, output group, tile, lane), and the outputs' transform. Packed weights are (chunk, 36, input, chunk of outputs).
 //
 // In 3D a block moves along z. It keeps the transforms of three slices, and the products sum over them, so each slice
 // is transformed once. The weights of the three slices follow each other, as if they were further inputs.
@@ -40,7 +40,7 @@ inline WinogradPlan planWinograd(const Image& image, const Filter& filter, Index
     plan.alongDepth = image.depth > 1 && tileCount(image) < 4 * tileRows * threads;
     plan.tileParts = std::min(threads / plan.channelParts, plan.alongDepth ? image.depth : tileCount(image));
     // The larger the weights, the more tiles should share one trip through them.
-    plan.block = weights <= 1024 ? tileRows : weights <= 8192 ? 2 * tileRows : maxBlock;
+    plan.block = weights <= 4096 ? tileRows : weights <= 16384 ? 2 * tileRows : maxBlock;
     plan.packedSize = chunks * 36 * packedPlane(filter);
     plan.taskSize = 36 * (filter.depth * planeStride(plan.block * filter.inputs) + planeStride(plan.block * chunk));
     plan.sumsSize = plan.packedSize + roundUp(filter.inputs, 16);
@@ -142,6 +142,7 @@ public:
             const Index reach = plan_.filter.depth / 2;
             Index ready = std::max<Index>(slices_.begin - reach, 0);
             for (z_ = slices_.begin; z_ < slices_.end; ++z_) {
+                lookAhead();
                 for (; ready < std::min(z_ + reach + 1, image_.depth); ++ready)
                     biasSums != nullptr&& ready >= slices_.begin&& ready < slices_.end
                         ? transformInputs<true>(ready, biasSums)
@@ -153,6 +154,8 @@ public:
 
 private:
     static constexpr Index chunk = Width * lanes;
+    /// That of one vector of a tile, as `Lookahead` counts it.
+    static constexpr Index transformWork = 128;
 
     struct Tile {
         Index sample, y, x;
@@ -180,7 +183,7 @@ private:
     }
 
     /// `started` says whether the sums hold anything yet.
-    void finishSlice(bool started) const {
+    void finishSlice(bool started) {
         const Index depth = plan_.filter.depth;
         for (Index index = chunks_.begin; index < chunks_.end; ++index) {
             if (sums_ != nullptr) {
@@ -192,13 +195,20 @@ private:
             }
             if (!arrays_.outputs.empty()) {
                 multiply(index);
-                transformOutputs(index);
+                arrays_.halved.empty() ? transformOutputs<false>(index) : transformOutputs<true>(index);
             }
         }
     }
 
     /// Where the transform of a slice lies.
     float* inputsOf(Index z) const { return inputs_ + z % plan_.filter.depth * 36 * inputPlane_; }
+
+    /// Where a chunk's products lie, and how far apart their planes are. The last ones overwrite the inputs' transform,
+    /// which is then in the first cache.
+    std::pair<float*, Index> productsOf(Index index) const {
+        const bool inPlace = plan_.filter.depth == 1 && index + 1 == chunks_.end && Width <= groups_;
+        return inPlace ? std::pair{inputs_, inputPlane_} : std::pair{products_, chunkPlane_};
+    }
 
     /// The filter's slices that lie within the image.
     Range taps() const {
@@ -207,15 +217,12 @@ private:
     }
 
     template <bool Summed>
-    HWY_NOINLINE HWY_FLATTEN void transformInputs(Index z, float* biasSums) const {
+    HWY_NOINLINE HWY_FLATTEN void transformInputs(Index z, float* biasSums) {
         const Index plane = inputPlane_;
         float* inputs = inputsOf(z);
-        const bool fetches = isLarge();
         for (Index t = 0; t < count_; ++t)
             for (Index g = 0; g < groups_; ++g) {
-                // The new pixels of a coming tile. Its upper rows were last read a whole row of tiles ago.
-                for (Index point = 0; fetches && point < 24; ++point)
-                    prefetch(arrays_.inputs.subspan(g, 1), {t + 2, t + 3}, z, point / 4 - 1, point % 4 + 1);
+                ahead_.advance(transformWork);
                 const float* data = arrays_.inputs[g].data;
                 float* target = inputs + (g * plan_.block + t) * lanes;
                 Vector sum = hn::Zero(d);
@@ -235,11 +242,12 @@ private:
             }
     }
 
-    HWY_NOINLINE HWY_FLATTEN void transformLayerInputs(Index index) const {
+    HWY_NOINLINE HWY_FLATTEN void transformLayerInputs(Index index) {
         const Index plane = chunkPlane_;
         for (Index t = 0; t < count_; ++t)
             for (Index j = 0; j < Width; ++j) {
                 const Group& group = arrays_.layerInputs[index * Width + j];
+                ahead_.advance(transformWork);
                 const float* data = group.data;
                 float* target = products_ + t * chunk + j * lanes;
                 onSquare(group, tiles_[t], z_, 0, [&](auto offset, auto has) HWY_ATTR {
@@ -252,81 +260,106 @@ private:
             }
     }
 
-    HWY_NOINLINE HWY_FLATTEN void transformOutputs(Index index) const {
-        const Index plane = chunkPlane_;
+    template <bool Halved>
+    HWY_NOINLINE HWY_FLATTEN void transformOutputs(Index index) {
+        const auto [products, plane] = productsOf(index);
         for (Index t = 0; t < count_; ++t)
             for (Index j = 0; j < Width; ++j) {
                 const Group& group = arrays_.outputs[index * Width + j];
+                ahead_.advance(transformWork);
                 const Finisher finisher(group, arrays_.epilogue, index * chunk + j * lanes);
-                const float* source = products_ + t * chunk + j * lanes;
-                onSquare(group, tiles_[t], z_, 0, [&](auto offset, auto has) HWY_ATTR {
-                    transformTile<OutputTransform>([&](int y, int x)
-                                                       HWY_ATTR { return hn::LoadU(d, source + (6 * y + x) * plane); },
-                                                   [&](int y, int x, Vector value) HWY_ATTR {
-                                                       if (has(y, x))
-                                                           finisher.store(value, offset(y, x));
-                                                   });
+                const float* source = products + (j * plan_.block + t) * lanes;
+                const Group half = Halved ? arrays_.halved[index * Width + j] : Group{};
+                const Tile tile = tiles_[t];
+                const Index across = image_.width / 2;
+                const Index corner = tile.sample * half.sample + (tile.y / 2 * across + tile.x / 2) * half.pixel;
+                // The tile comes column by column.
+                Vector largest[2]{hn::Zero(d), hn::Zero(d)};
+                onSquare(group, tile, z_, 0, [&](auto offset, auto has) HWY_ATTR {
+                    const auto store = [&](int y, int x, Vector value) HWY_ATTR {
+                        if (!has(y, x))
+                            return;
+                        value = finisher.store(value, offset(y, x));
+                        largest[y / 2] = x % 2 + y % 2 == 0 ? value : hn::Max(largest[y / 2], value);
+                        if (Halved && x % 2 + y % 2 == 2)
+                            hn::StoreU(largest[y / 2], d, half.data + corner + (y / 2 * across + x / 2) * half.pixel);
+                    };
+                    transformTile<OutputTransform>(
+                        [&](int y, int x) HWY_ATTR { return hn::LoadU(d, source + (6 * y + x) * plane); }, store);
                 });
             }
     }
 
-    /// Tensors that fit the last cache gain nothing from prefetching.
-    bool isLarge() const {
-        return tileCount(image_) * image_.depth * (plan_.filter.inputs + plan_.filter.outputs) > 1 << 18;
-    }
-
-    /// Asks for one pixel of some tiles, counted from their corners. No address is dereferenced.
-    HWY_INLINE void prefetch(std::span<const Group> groups, Range tiles, Index z, Index y, Index x) const {
-        const Index within = (z * image_.height + y) * image_.width + x;
-        for (const Group& group : groups)
-            for (Index t = tiles.begin; t < tiles.end; ++t) {
-                const Index offset =
-                    tiles_[t].sample * group.sample + (tiles_[t].y * image_.width + tiles_[t].x + within) * group.pixel;
-                __builtin_prefetch(group.data + offset, 0, 2);
+    /// Lists the pixels of some tiles. With a margin, it leaves out the column that the tile before has read.
+    void fetchLater(std::span<const Group> groups, Range tiles, Index z, Index margin) {
+        for (std::size_t g = 0; g < groups.size() && z < image_.depth; ++g) {
+            const Group& group = groups[g];
+            if (g > 0 && group.data == groups[g - 1].data + lanes)
+                continue;
+            for (Index t = tiles.begin, count = 0; t < tiles.end; t += count) {
+                const auto [sample, top, left] = tiles_[t];
+                count = std::min(tiles.end - t, ceilDiv(image_.width - left, 4));
+                const float* slice =
+                    group.data + sample * group.sample + z * image_.height * image_.width * group.pixel;
+                for (Index y = std::max<Index>(top - margin, 0); y < std::min(top + 4 + margin, image_.height); ++y)
+                    ahead_.add(slice + (y * image_.width + left + margin) * group.pixel, 4 * count * group.pixel);
             }
+        }
     }
 
-    /// The products leave the memory idle, so they fetch what the transforms after them will touch.
+    /// While a slice of a block is computed, its outputs are fetched, and then what the next one reads.
+    void lookAhead() {
+        ahead_.clear();
+        // Small tensors stay in the second cache.
+        if (tileCount(image_) * image_.depth * (plan_.filter.inputs + plan_.filter.outputs) <= 1 << 14)
+            return;
+        const bool deeper = z_ + 1 < slices_.end, ownPixels = plan_.channelParts == 1;
+        const Range next = deeper ? Range{0, count_} : Range{plan_.block, 2 * plan_.block};
+        const Index z = deeper ? z_ + 1 : slices_.begin;
+        if (ownPixels)
+            fetchLater(arrays_.outputs, {0, count_}, z_, 0);
+        fetchLater(arrays_.inputs, next, z + plan_.filter.depth / 2, 1);
+        if (ownPixels)
+            fetchLater(arrays_.layerInputs, next, z, 0);
+        const Index passes = (sums_ != nullptr ? 1 : 0) + (arrays_.outputs.empty() ? 0 : 1);
+        const Index ofOutput = transformWork + 36 * plan_.filter.inputs * taps().size();
+        ahead_.spreadOver(count_ * (groups_ * transformWork + passes * chunks_.size() * Width * ofOutput));
+    }
+
     /// The rows after a short block's last tile are computed too, from stale values, and never read.
-    HWY_NOINLINE void multiply(Index index) const {
+    HWY_NOINLINE void multiply(Index index) {
         const float* packed = arrays_.packed + index * 36 * packedPlane_;
-        const bool large = isLarge();
-        const Range share = shareOf(groups_, index - chunks_.begin, chunks_.size());
         constexpr int rows = std::min<int>(tileRows, (manyRegisters ? 24 : 12) / Width);
+        const auto [products, plane] = productsOf(index);
         const Index groupStride = plan_.block * lanes;
         const Index reach = plan_.filter.depth / 2;
         const Range used = taps();
         std::array<const float*, 3> slices{};
         for (Index tap = used.begin; tap < used.end; ++tap)
             slices[tap] = inputsOf(z_ + tap - reach);
-        const bool deeper = z_ + 1 < slices_.end;
         for (Index point = 0; point < 36; ++point)
             for (Index t = 0; t < count_; t += rows) {
-                const Index next = deeper ? t : plan_.block + t;
-                if (large && point < 16)
-                    prefetch(arrays_.outputs.subspan(index * Width, Width), {t, t + rows}, z_, point / 4, point % 4);
-                else if (large && point < 32)
-                    prefetch(arrays_.inputs.subspan(share.begin, share.size()), {next, next + rows},
-                             deeper ? z_ + reach + 1 : slices_.begin, point / 4 - 3, point % 4 + 1);
                 Sums<rows, Width> sums;
                 sums.clear();
                 const float* vectors = packed + point * packedPlane_ + used.begin * groups_ * lanes * chunk;
                 for (Index tap = used.begin; tap < used.end; ++tap) {
                     const float* numbers = slices[tap] + point * inputPlane_ + t * lanes;
                     for (Index g = 0; g < groups_; ++g, numbers += groupStride) {
+                        ahead_.advance(rows * chunk);
                         HWY_UNROLL(2)
                         for (Index lane = 0; lane < lanes; ++lane, vectors += chunk)
                             sums.add(numbers + lane, lanes, vectors);
                     }
                 }
-                sums.store(products_ + point * chunkPlane_ + t * chunk);
+                sums.store(products + point * plane + t * lanes, lanes, groupStride);
             }
     }
 
-    HWY_NOINLINE void correlate(const float* inputs, float* totals, bool started) const {
+    HWY_NOINLINE void correlate(const float* inputs, float* totals, bool started) {
         constexpr int rows = std::min<int>(lanes, (manyRegisters ? 16 : 8) / Width);
         for (Index point = 0; point < 36; ++point)
             for (Index input = 0; input < groups_ * lanes; input += rows) {
+                ahead_.advance(count_ * rows * Width);
                 float* total = totals + point * packedPlane_ + input * chunk;
                 Sums<rows, Width> sums;
                 started ? sums.load(total) : sums.clear();
@@ -349,6 +382,7 @@ private:
     Range chunks_, all_, slices_;
     /// Of this block, and of the next.
     std::array<Tile, 2 * maxBlock> tiles_{};
+    Lookahead ahead_;
     Index count_ = 0;
     Index z_ = 0;
 };
