@@ -107,6 +107,28 @@ TEST_CASE("divergent beams: the vector kernels equal the maths that a GPU runs")
     }
 }
 
+TEST_CASE("divergent beams: so do the kernels for one fan and for tall pillars, at any spacing of the rays") {
+    for (const double voxel : {0.3, 0.5, 0.62, 0.9, 1.0, 1.15, 1.35, 1.7, 2.3}) {
+        INFO(voxel);
+        const std::vector<double> angles{0, 0.3, pi / 4, 1.5, 2.4, pi, 4.1};
+        const auto fanOn = [&](const char* device) {
+            return Projector(FanBeam(angles, 75, {2, 35.2, 400, 800}), {67, 70}, {voxel, device});
+        };
+        const auto coneOn = [&](const char* device) {
+            const ConeBeam cone(angles, 120, 9, {.pixelSize = 2, .sourceOrigin = 400, .sourceDetector = 800});
+            return Fbp(Projector(cone, {139, 5, 18}, {1, device, voxel}));
+        };
+        const Array x = random({67, 70}, 1), y = random(fanOn("cpu").range().shape(), 2);
+        const Array frames = random({7, 120, 9}, 3);
+        const std::array expected{fanOn("emulated")(x), fanOn("emulated").applyAdjoint(y), coneOn("emulated")(frames)};
+        forEachInstructionSet([&] {
+            CHECK(relativeError(fanOn("cpu")(x), expected[0]) < 1e-4);
+            CHECK(relativeError(fanOn("cpu").applyAdjoint(y), expected[1]) < 1e-4);
+            CHECK(relativeError(coneOn("cpu")(frames), expected[2]) < 1e-4);
+        });
+    }
+}
+
 TEST_CASE("divergent beams: a result does not depend on the number of threads") {
     for (std::uint64_t seed = 10; seed < 20; ++seed) {
         const Projector projector = randomDivergent(seed);

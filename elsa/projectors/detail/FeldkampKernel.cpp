@@ -8,6 +8,7 @@
 #include "elsa/projectors/detail/Feldkamp.h"
 
 #include <algorithm>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "elsa/projectors/detail/FeldkampKernel.cpp"
@@ -20,9 +21,10 @@ namespace {
 
 #include "elsa/projectors/detail/Pillars-inl.h"
 #include "elsa/projectors/detail/Stretch-inl.h"
+#include "elsa/projectors/detail/Windows-inl.h"
 
 constexpr Index tileWidth = std::max<Index>(lanes, 8);
-constexpr Index tileHeight = 8;
+constexpr Index tileHeight = lanes == 16 ? 4 : 8;
 constexpr Index tileDepth = stretchLength;
 
 /// Each frame has a pillar of zeros before its columns, and two after them.
@@ -56,6 +58,38 @@ HWY_INLINE void findLandings(const VoxelTaps& taps, const FeldkampView& view, In
     }
 }
 
+using RowSums = float[tileWidth][tileDepth];
+
+/// Adds one view to a row of a tile that is one vector wide. `frame` is its first pillar.
+template <int Vectors>
+HWY_INLINE void addThroughWindows(const Pillars& pillars, const float* frame, const Landings& at, Vector start,
+                                  Vector step, Index count, RowSums& sums) {
+    const Index stride = pillars.stride(), length = pillars.length();
+    for (Index z = 0; z < count; z += Vectors * lanes) {
+        const Windows<Vectors> windows(hn::MulAdd(step, hn::Set(d, z), start), step);
+        for (Index x = 0; x < lanes; ++x) {
+            const float* first = frame + at.column[x] * stride;
+            windows.addTo(sums[x] + z, x, {first, first + stride, at.ofFirst[x], at.ofSecond[x]}, length);
+        }
+    }
+}
+
+/// It does nothing, and returns false, if the slices land too far apart.
+HWY_INLINE bool addThroughWindows(const Pillars& pillars, const float* frame, const Landings& at, Vector start,
+                                  Vector step, Index count, RowSums& sums) {
+    const auto [shortest, longest] = std::minmax({hn::GetLane(step), hn::ExtractLane(step, lanes - 1)});
+    const int vectors = std::min<int>(vectorsInStep(shortest, longest), std::bit_ceil<unsigned>(ceilDiv(count, lanes)));
+    if (vectors == 8)
+        addThroughWindows<8>(pillars, frame, at, start, step, count, sums);
+    else if (vectors == 4)
+        addThroughWindows<4>(pillars, frame, at, start, step, count, sums);
+    else if (vectors == 2)
+        addThroughWindows<2>(pillars, frame, at, start, step, count, sums);
+    else if (vectors == 1)
+        addThroughWindows<1>(pillars, frame, at, start, step, count, sums);
+    return vectors > 0;
+}
+
 HWY_NOINLINE void addTile(const VoxelTaps& taps, const Pillars& pillars, Range slices, Index top, Index left,
                           float* volume) {
     const auto [width, height, depth] = taps.grid.size;
@@ -65,13 +99,29 @@ HWY_NOINLINE void addTile(const VoxelTaps& taps, const Pillars& pillars, Range s
     const auto centerRow = static_cast<float>(taps.centerRow);
     const auto bottom = static_cast<float>(taps.bottom + taps.rise * slices.begin);
     const auto rise = static_cast<float>(taps.rise);
-    HWY_ALIGN float sums[tileHeight][tileWidth][tileDepth] = {};
+    HWY_ALIGN RowSums sums[tileHeight] = {};
     const Index toNextView = pillars.stride() * pillarOf(taps, 1, -1);
     Landings at;
     Stretch stretches[tileWidth];
     for (Index view = 0; view < taps.viewCount; ++view)
         for (Index y = 0; y < lines; ++y) {
             findLandings(taps, taps.views[view], top + y, left, at);
+            if (lanes == 16 && !taps.stack) {
+                const float* frame = pillars[pillarOf(taps, view, 0)];
+                const Vector scale = hn::Load(d, at.scale);
+                const Vector start =
+                    hn::MulAdd(hn::Add(hn::Load(d, at.height), hn::Set(d, bottom)), scale, hn::Set(d, centerRow));
+#ifndef NOPF
+                // The next view needs nearly the same columns. Each row of the tile asks for a part of them.
+                const auto [least, most] = std::minmax(at.column[0], at.column[lanes - 1]);
+                const auto row = static_cast<Index>(std::clamp<float>(hn::GetLane(start), 0, rows));
+                for (Index column = least - 2 + y; column <= most + 3; column += tileHeight)
+                    for (Index i = 0; i < count + 2 * lanes; i += 16)
+                        __builtin_prefetch(frame + toNextView + column * pillars.stride() + row + i, 0, 2);
+#endif
+                if (addThroughWindows(pillars, frame, at, start, hn::Mul(scale, hn::Set(d, rise)), count, sums[y]))
+                    continue;
+            }
             unsigned prepared = 0;
             for (Index x = 0; x < tileWidth; ++x) {
                 const float* first = pillars[pillarOf(taps, view, at.column[x])];
