@@ -58,6 +58,7 @@ if(elsa_has_cuda) # The GPU's machine, and the kernels that the folders above la
     elsa_folder(elsa_cuda compute/cuda LIBRARIES elsa_cuda_options)
     elsa_folder(elsa_cuda projectors/cuda LIBRARIES elsa_cuda_options)
     elsa_folder(elsa_cuda solvers/cuda LIBRARIES elsa_cuda_options)
+    elsa_folder(elsa_cuda preprocess/cuda LIBRARIES elsa_cuda_options)
     elsa_folder(elsa_cuda restoration/cuda LIBRARIES elsa_cuda_options)
 endif()
 

@@ -2,6 +2,7 @@
 
 #include "elsa/core/EigenMaps.h"
 #include "elsa/core/detail/Memory.h"
+#include "elsa/core/detail/Parallel.h"
 #include "elsa/core/detail/Text.h"
 
 #include <algorithm>
@@ -159,7 +160,10 @@ double dot(const DataContainer<T>& a, const DataContainer<T>& b) {
 
 template <class T>
 bool allFinite(const DataContainer<T>& values) {
-    return asArray(values).allFinite();
+    // Only a finite value times 0 is 0.
+    return detail::parallelSum(values.size(), [&](Range part) {
+               return (asArray(values).segment(part.begin, part.size()) * 0).sum();
+           }) == 0;
 }
 
 template class DataContainer<float>;

@@ -99,6 +99,14 @@ void detail::applyFbp(const Projector& projector, Filter kind, const Application
 DataContainer<float> detail::fbpWithin(const Projector& projector, const DataContainer<float>& lines, Filter kind,
                                        const Box& box) {
     const Shape& whole = projector.domain().shape();
+    if (const Place place(projector.device()); place.holds(lines.data())) {
+        if (circularBeam(projector.geometry()) == nullptr)
+            return fbpWithin(projector, place.fetched(lines), kind, box);
+        DataContainer<float> volume(projector.domain());
+        applyMap(*fbpMap(place, projector, {kind, fasterAlgorithm(projector)}), projector, {projector.device(), true},
+                 lines.data(), volume.data());
+        return cutOut(std::move(volume), box);
+    }
     // The Fourier method needs some room.
     const Box wide = widened(box, std::min(box.y.size(), box.x.size()) < 32 ? 32 : 0, whole[2]);
     if (wide.y.size() * wide.x.size() == whole[1] * whole[2] || hasMachine(projector.device()) ||

@@ -1,12 +1,13 @@
 #include "elsa/selftest/SelfTest.h"
 
 #include "elsa/core/Progress.h"
-#include "elsa/core/detail/Text.h"
+#include "elsa/core/detail/Logging.h"
 #include "elsa/geometry/Phantom.h"
 #include "elsa/geometry/detail/Geometries.h"
 #include "elsa/learned/Noise2Inverse.h"
 #include "elsa/ml/compile/Devices.h"
 #include "elsa/ml/compile/QuickCheck.h"
+#include "elsa/pipeline/Reconstruct.h"
 #include "elsa/pipeline/Simulate.h"
 #include "elsa/projectors/detail/FourierProjector.h"
 #include "elsa/restoration/detail/Simulator.h"
@@ -152,6 +153,16 @@ std::vector<Case> methodCases(const std::string& device) {
         const Draft draft = Drafter(Filter::Ramp, 0.2).placed(op, y, Box{{0, 36}, {0, 36}});
         return simulator.result(network, draft, {1, 0.5, 0.1}, {0, 3});
     });
+    cases.push_back({"the cleaning of counts", [=] {
+                         const Scan scan = simulate({.size = 32, .slices = 6, .views = 32, .photons = 300}).scan;
+                         const auto on = [&](const std::string& chosen) {
+                             const Silence quiet;
+                             ReconstructOptions options{.geometry = {.center = 15.5, .tilt = 0.02}, .device = chosen};
+                             options.scan.cleaning.rings = options.scan.cleaning.zingers = true;
+                             return reconstruct(scan, options);
+                         };
+                         return difference(on(device), on("cpu"));
+                     }});
     return cases;
 }
 

@@ -3,6 +3,7 @@
 #include "elsa/core/detail/Logging.h"
 #include "elsa/core/detail/Memory.h"
 #include "elsa/core/detail/Parallel.h"
+#include "elsa/core/detail/Recycling.h"
 #include "elsa/ml.h"
 #include "tests/support/Support.h"
 
@@ -64,6 +65,40 @@ struct Total : LinearOperator<float> {
     void applyImpl(const Array& x, Array& result) const override { result[0] = asArray(x).sum(); }
     void applyAdjointImpl(const Array& y, Array& result) const override { result.fill(y[0]); }
 };
+
+TEST_CASE("containers: one value that is not finite shows, wherever it lies") {
+    Array values = Array({20011}).fill(3e38F);
+    CHECK((allFinite(values) && allFinite(Array())));
+    for (const float bad : {NAN, INFINITY, -INFINITY})
+        for (const Index at : {0, 9999, 20010}) {
+            values[at] = bad;
+            CHECK_FALSE(allFinite(values));
+            values[at] = 0;
+        }
+}
+
+TEST_CASE("recycling: freed blocks come back within their limits, and none after it") {
+    using detail::Recycling;
+    constexpr std::size_t size = 4 << 20;
+    const auto isKept = [](std::size_t bytes) {
+        const Recycling::Block block = Recycling::take(bytes);
+        Recycling::giveBack(block);
+        return block.memory != nullptr;
+    };
+    for (const std::size_t spare : {size, size - 1}) {
+        const Recycling recycling(static_cast<double>(spare));
+        Array({size / 4}).fill(1);
+        CHECK(isKept(size) == (spare == size));
+        CHECK(std::ranges::max(Array({size / 4})) == 0);
+    }
+    CHECK_FALSE(isKept(size));
+    const Recycling ample(1e12);
+    detail::allocate(size);
+    CHECK_FALSE(isKept(size / 2));
+    // Kept beside one of twice the size, it would raise the peak by half.
+    detail::allocate(2 * size);
+    CHECK_FALSE(isKept(size));
+}
 
 TEST_CASE("operators: shapes and overlap are checked") {
     Array x({3}, {1, 2, 3});

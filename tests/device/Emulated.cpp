@@ -6,6 +6,7 @@
 #include "elsa/learned/detail/Trial.h"
 #include "elsa/ml/backend/device/DeviceBackend.h"
 #include "elsa/ml/backend/device/HostQueue.h"
+#include "elsa/ml/backend/host/HostBackend.h"
 #include "elsa/ml/compile/Devices.h"
 #include "elsa/ml/compile/QuickCheck.h"
 #include "elsa/ml/training/detail/Resident.h"
@@ -98,8 +99,9 @@ TEST_CASE("emulated: a checkpoint moves to and from the CPU") {
     checkModelFiles("emulated");
 }
 
-TEST_CASE("emulated: the Fourier method, solvers and restoration equal the CPU's, with kernels that a GPU has") {
-    for (const auto check : {checkProjectors, checkGridding, checkSolvers, checkRestoration})
+TEST_CASE(
+    "emulated: cleaning, the Fourier method, solvers and restoration equal the CPU's, with kernels that a GPU has") {
+    for (const auto check : {checkCleaning, checkProjectors, checkGridding, checkSolvers, checkRestoration})
         check("emulated");
     using elsa::detail::elsaHasKernel;
     const std::filesystem::path path = elsa::detail::modulePath("libelsa_cuda.so");
@@ -108,7 +110,7 @@ TEST_CASE("emulated: the Fourier method, solvers and restoration equal the CPU's
     void* module = dlopen(path.c_str(), RTLD_NOW);
     REQUIRE(module != nullptr);
     const auto has = reinterpret_cast<decltype(&elsaHasKernel)>(dlsym(module, "elsaHasKernel"));
-    CHECK(elsa::detail::emulatedKernels().size() >= 49);
+    CHECK(elsa::detail::emulatedKernels().size() >= 66);
     for (const std::string& name : elsa::detail::emulatedKernels())
         CHECK_MESSAGE(has(name.c_str()), name);
     CHECK_FALSE(has(typeid(Index).name()));
@@ -178,8 +180,23 @@ TEST_CASE("device: the quick check trusts a sound device, and warns of any other
     CHECK(contains(log.text, "out of memory"));
 }
 
+/// The CPU's layers, but a sum of large tensors takes the first one twice.
+class WrongWhenLarge : public HostBackend<float> {
+public:
+    std::string name() const override { return "wrong"; }
+    BackendLayerPointer<float> makeLayer(const Operation& op) override { return cpu_->makeLayer(op); }
+    bool canFuse(const Operation& /*op*/, const ml::Activation& /*activation*/) const override { return false; }
+    void compileSum(Stream& stream, const Value& a, const Value& b, const Value& sum) override {
+        HostBackend::compileSum(stream, a, a.size() < 1 << 21 ? b : a, sum);
+    }
+
+private:
+    std::unique_ptr<Backend<float>> cpu_ = openDevice<float>("cpu");
+};
+
 TEST_CASE("device: the checks of large images and of a job's shapes pass what is sound, and nothing else") {
-    CHECK(deviationOnLargeImages(openDevice<float>("cpu")) == 0);
+    CHECK(deviationFromReference(std::make_unique<WrongWhenLarge>()) < 1e-3);
+    CHECK(deviationOnLargeImages(std::make_unique<WrongWhenLarge>()) > 1e-3);
     auto plain = ml::models::unet({.channels = 3, .width = 4, .depth = 1}, {.device = "cpu"});
     auto tried = plain.clone({.device = "emulated"});
     const elsa::detail::Trial training{{2, 3, 8, 8}, {}}, applying{{}, {{21, 34}}, true};

@@ -19,6 +19,7 @@ void checkProjectors(const std::string& device);
 void checkGridding(const std::string& device);
 void checkSolvers(const std::string& device);
 void checkRestoration(const std::string& device);
+void checkCleaning(const std::string& device);
 void checkPipeline(const std::string& device);
 
 } // namespace elsa::test

@@ -94,9 +94,10 @@ TEST_CASE("traffic: a job's further slabs allocate nothing, and their values cro
         const double memory = leastMemory([&](double tried) { job(taller, "cpu", tried, more); });
         const Counted first = trafficOf([&] { job(shorter, "emulated", memory, few); });
         const Counted second = trafficOf([&] { job(taller, "emulated", memory, more); });
-        // Beside the values travel a slab's angles and filter, and a solver's sums.
+        // The dark and the beam are two more frames. Beside these travel a slab's angles and filter, and a solver's
+        // sums.
         const Index slabs = more.slabs - few.slabs;
-        const double counts = (8 + 2 * halo * slabs) * views * size, voxels = 8 * size * size;
+        const double counts = (8 + 2 * halo * slabs) * (views + 2) * size, voxels = 8 * size * size;
         CHECK((few.slabs > 1 && slabs > 0));
         CHECK(second.allocations == first.allocations);
         CHECK((second.up - first.up) / counts == Approx(1.1).epsilon(0.1).scale(0));

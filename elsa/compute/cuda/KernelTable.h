@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elsa/core/Shape.h"
+#include "elsa/compute/detail/Teams.h"
 
 #include <cuda_runtime_api.h>
 
@@ -20,9 +20,34 @@ using Launcher = void (*)(cudaStream_t stream, const void* kernel, Index count);
 std::map<std::string, Launcher, std::less<>>& kernelTable();
 
 #ifdef __CUDACC__
+template <class Work>
+__global__ void __launch_bounds__(teamThreads) callTeam(const __grid_constant__ Work work) {
+    __shared__ typename Work::Shared shared;
+    const auto thread = static_cast<int>(threadIdx.x);
+    typename Work::Own own = work.start(blockIdx.x, thread);
+    for (int round = 0; round < work.rounds(); ++round) {
+        work.stage(own, thread, round, shared);
+        __syncthreads();
+        work.use(own, round, shared);
+        __syncthreads();
+    }
+    work.finish(own);
+}
+
+template <class Kernel>
+void launch(cudaStream_t stream, const Kernel& kernel, Index count) {
+    ml::detail::cuda::launchEach(stream, kernel, count);
+}
+
+template <class Work>
+void launch(cudaStream_t stream, const InTeams<Work>& kernel, Index teams) {
+    callTeam<<<static_cast<unsigned>(teams), teamThreads, 0, stream>>>(kernel.work);
+    ml::detail::cuda::check(cudaGetLastError(), "a kernel's launch");
+}
+
 template <class Kernel>
 void launchAs(cudaStream_t stream, const void* kernel, Index count) {
-    ml::detail::cuda::launchEach(stream, *static_cast<const Kernel*>(kernel), count);
+    launch(stream, *static_cast<const Kernel*>(kernel), count);
 }
 
 /// Compiles these for the GPU, and enters them in the table.

@@ -60,6 +60,15 @@ struct Reduce {
     double* partial;
 };
 
+/// For a kernel with two indices: a line, and a place among its `length`.
+template <class Kernel>
+struct InLines {
+    ELSA_HOST_DEVICE void operator()(Index i) const { kernel(i / length, i % length); }
+
+    Kernel kernel;
+    Index length;
+};
+
 /// Along an axis of `length` values that lie `stride` apart, and that is mirrored at its ends.
 struct ConvolveAlong {
     ELSA_HOST_DEVICE void operator()(Index i) const {

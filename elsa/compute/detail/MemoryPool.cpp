@@ -24,10 +24,19 @@ std::shared_ptr<std::byte> MemoryPool::take(std::size_t bytes, double headroom) 
             release();
             block = machine_->allocate(size = bytes);
         }
+    const std::scoped_lock lock(mutex_);
+    used_[block.get() + size] = block.get();
     return {block.get(), [pool = shared_from_this(), size, block](std::byte* /*own*/) {
-                const std::scoped_lock lock(pool->mutex_);
+                const std::scoped_lock later(pool->mutex_);
+                pool->used_.erase(block.get() + size);
                 pool->idle_.emplace(size, block);
             }};
+}
+
+bool MemoryPool::holds(const std::byte* address) {
+    const std::scoped_lock lock(mutex_);
+    const auto block = used_.upper_bound(address);
+    return block != used_.end() && std::less_equal()(block->second, address);
 }
 
 void MemoryPool::release() {

@@ -17,6 +17,8 @@ public:
 
     /// The smallest idle block that will do, or else a new one of `headroom` times the size.
     std::shared_ptr<std::byte> take(std::size_t bytes, double headroom);
+    /// Whether it lies in a block that is in use. A GPU and the host never have the same addresses.
+    bool holds(const std::byte* address);
     /// Frees the idle blocks.
     void release();
 
@@ -24,6 +26,8 @@ private:
     std::unique_ptr<Machine> machine_;
     std::mutex mutex_;
     std::multimap<std::size_t, std::shared_ptr<std::byte>> idle_;
+    /// From the end of each block in use to its start.
+    std::map<const std::byte*, const std::byte*> used_;
 };
 
 } // namespace elsa::detail

@@ -37,6 +37,10 @@ Machine& Place::machine() const {
     return pool_->machine();
 }
 
+bool Place::holds(const void* values) const {
+    return !onHost() && pool_->holds(static_cast<const std::byte*>(values));
+}
+
 std::shared_ptr<std::byte> Place::take(std::size_t bytes) const {
     return pool_->take(bytes, headroom);
 }

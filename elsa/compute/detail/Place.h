@@ -51,10 +51,12 @@ public:
         return copy;
     }
 
-    /// From the host, to be read. There, it is a view.
+    /// Whether this lies in the memory of its machine.
+    bool holds(const void* values) const;
+    /// From the host, to be read. Of an array that lies here already, it is a view.
     template <class T>
     DataContainer<T> brought(const DataContainer<T>& host) const {
-        if (onHost() || host.empty())
+        if (onHost() || host.empty() || holds(host.data()))
             return host.empty() ? DataContainer<T>() : host.reshaped(host.descriptor());
         DataContainer<T> own = room<T>(host.descriptor());
         machine().upload(own.data(), host.data(), {host.size() * Index{sizeof(T)}}, machine().mark());
@@ -69,17 +71,20 @@ public:
         machine().download(host.data(), own.data(), {own.size() * Index{sizeof(T)}}, machine().mark());
         return host;
     }
-    /// A copy of plain data, on a machine.
+    /// A copy of plain data. On the host it only points to them.
     template <class Values, class T = typename Values::value_type>
     std::shared_ptr<const T> table(const Values& values) const {
+        if (onHost())
+            return {std::shared_ptr<void>(), values.data()};
         const Index bytes = std::ssize(values) * sizeof(T);
         const auto memory = take(bytes);
         machine().upload(memory.get(), values.data(), {bytes}, machine().mark());
         return {memory, reinterpret_cast<const T*>(memory.get())};
     }
 
+    /// On the host, a thread takes at least `grain` calls.
     template <class Kernel>
-    void each(const Kernel& kernel, Index count) const {
+    void each(const Kernel& kernel, Index count, Index grain = cheapGrain) const {
         // Backwards, since a kernel that relied on the order of its calls would most likely want them forwards.
         const auto emulate = [](const void* given, Index calls) {
             while (calls-- > 0)
@@ -91,8 +96,19 @@ public:
                 own(i);
         };
         if (count > 0)
-            onHost() ? parallelFor(count, part, cheapGrain)
-                     : machine().launch({typeid(Kernel), &kernel, emulate}, count);
+            onHost() ? parallelFor(count, part, grain) : machine().launch({typeid(Kernel), &kernel, emulate}, count);
+    }
+    /// Calls `kernel(line, x)` for each x below `length`.
+    template <class Kernel>
+    void eachInLines(const Kernel& kernel, Index lines, Index length) const {
+        const auto part = [&](Range range) {
+            const Kernel own = kernel;
+            for (Index line = range.begin; line < range.end; ++line)
+                for (Index x = 0, end = length; x < end; ++x)
+                    own(line, x);
+        };
+        onHost() ? parallelFor(lines, part, cheapGrain / std::max<Index>(length, 1))
+                 : each(InLines<Kernel>{kernel, length}, lines * length);
     }
     /// Of `terms.term(i)`, in an order that is always the same.
     template <class Terms>

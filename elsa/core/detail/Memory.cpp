@@ -3,6 +3,7 @@
 #include "elsa/core/Buffer.h"
 #include "elsa/core/detail/AvailableMemory.h"
 #include "elsa/core/detail/Paging.h"
+#include "elsa/core/detail/Recycling.h"
 #include "elsa/core/detail/Text.h"
 
 #include <algorithm>
@@ -21,15 +22,21 @@ std::shared_ptr<std::byte> allocate(std::size_t bytes) {
         return paged;
     // Huge pages spare large arrays most misses in the page table's cache, and most page faults.
     constexpr std::size_t hugePage = 2 << 20;
-    const std::size_t alignment = bytes >= hugePage ? hugePage : Buffer::alignment;
+    const bool large = bytes >= hugePage;
+    const std::size_t alignment = large ? hugePage : Buffer::alignment;
     const std::size_t size = roundUp(std::max<std::size_t>(bytes, 1), alignment);
-    void* memory = std::aligned_alloc(alignment, size);
-    if (memory == nullptr)
+    Recycling::Block block = large ? Recycling::take(size) : Recycling::Block{nullptr, size};
+    if (block.memory == nullptr) {
+        block.memory = std::aligned_alloc(alignment, size);
+        if (large && block.memory != nullptr)
+            madvise(block.memory, size, MADV_HUGEPAGE);
+    }
+    std::shared_ptr<std::byte> memory(static_cast<std::byte*>(block.memory),
+                                      [=](std::byte* own) { large ? Recycling::giveBack(block) : std::free(own); });
+    if (!memory)
         fail<Error>("out of memory: could not allocate {}", formatBytes(static_cast<double>(bytes)));
-    if (alignment == hugePage)
-        madvise(memory, size, MADV_HUGEPAGE);
     ++allocations;
-    return {static_cast<std::byte*>(memory), [](std::byte* pointer) { std::free(pointer); }};
+    return memory;
 }
 
 std::int64_t allocationCount() {

@@ -64,6 +64,10 @@ void OpenFile::sync() const {
     check(fdatasync(descriptor_) == 0 || errno == EINVAL);
 }
 
+void OpenFile::dropFromCache() const {
+    posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+}
+
 std::byte* OpenFile::map(std::size_t bytes) const {
     reserve(bytes);
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);

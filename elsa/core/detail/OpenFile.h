@@ -31,6 +31,8 @@ public:
     /// Grows to this size, and takes the room for it where the file system can.
     void reserve(std::uint64_t bytes) const;
     void sync() const;
+    /// Hands back the system's copy of what has been synced.
+    void dropFromCache() const;
     /// Reserves so many bytes, and maps them until `munmap`.
     std::byte* map(std::size_t bytes) const;
 

@@ -339,11 +339,15 @@ Frames Hdf5File::frames(const std::string& dataset, std::size_t implied) const {
     if (flat)
         sizes.insert(sizes.begin() + implied, 1);
     FrameStorage storage;
+    // HDF5 converts slowly, so plain counts are read as they are. A virtual dataset's sources may be of another type.
+    bool asWords = false;
     handle_->with(dataset, [&](const HighFive::DataSet& data) {
         inspect(data, handle_->context(dataset), storage, handle_->files);
         const HighFive::DataType type = data.getDataType();
         storage.sixteenBits = type.getClass() == HighFive::DataTypeClass::Integer && type.getSize() <= 2 &&
                               H5Tget_sign(type.getId()) == H5T_SGN_NONE;
+        asWords = storage.sixteenBits && storage.frames == 1 &&
+                  H5Pget_layout(data.getCreatePropertyList().getId()) != H5D_VIRTUAL;
     });
 
     return {sizes,
@@ -354,14 +358,20 @@ Frames Hdf5File::frames(const std::string& dataset, std::size_t implied) const {
                     return std::vector<std::size_t>(entries.begin(), entries.end());
                 };
                 handle->with(dataset, [&](const HighFive::DataSet& data) {
-                    if (each == 0)
-                        data.select(axes({frames.begin, rows.begin, 0}), axes(values.shape()), axes({1, step, 1}))
-                            .read_raw(values.data());
-                    for (Index first = frames.begin, count = 0; each > 0 && first < frames.end; first += count) {
-                        count = std::min(each - first % each, frames.end - first);
-                        data.select(axes({first / each, first % each, rows.begin, 0}),
-                                    axes({1, count, values.shape(1), values.shape(2)}), axes({1, 1, step, 1}))
-                            .read_raw(&values(first - frames.begin, 0, 0));
+                    const Index height = values.shape(1), width = values.shape(2);
+                    const Index most = asWords ? ceilDiv<Index>(1 << 17, height * width) : frames.size();
+                    std::vector<std::uint16_t> words;
+                    for (Index first = frames.begin, count = 0; first < frames.end; first += count) {
+                        count = std::min({most, each > 0 ? each - first % each : most, frames.end - first});
+                        const auto part = each == 0
+                                              ? data.select(axes({first, rows.begin, 0}), axes({count, height, width}),
+                                                            axes({1, step, 1}))
+                                              : data.select(axes({first / each, first % each, rows.begin, 0}),
+                                                            axes({1, count, height, width}), axes({1, 1, step, 1}));
+                        float* to = &values(first - frames.begin, 0, 0);
+                        words.resize(asWords ? count * height * width : 0);
+                        asWords ? part.read_raw(words.data()) : part.read_raw(to);
+                        std::ranges::copy(words, to);
                     }
                 });
             },

@@ -41,6 +41,7 @@ public:
             file_.write(at, bytes);
     }
     void sync() const override { file_.sync(); }
+    void dropFromCache() const override { file_.dropFromCache(); }
     std::uint64_t offset() const override { return offset_; }
 
 private:

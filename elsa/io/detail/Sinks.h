@@ -62,6 +62,8 @@ public:
     virtual void add(const Leftovers& /*left*/) const {}
     /// Returns once all that was written is on the disk.
     virtual void sync() const {}
+    /// After that: it will not be read soon.
+    virtual void dropFromCache() const {}
     /// What another sink needs to go on with the same volume, such as where a file's values start.
     virtual std::uint64_t offset() const { return 0; }
 };

@@ -20,6 +20,7 @@ public:
     /// One slice from a contiguous file of floats.
     DataContainer<float> read(Index slice) const;
     void sync() const { sink_->sync(); }
+    void dropFromCache() const { sink_->dropFromCache(); }
     /// It is the last call.
     void close() { sink_.reset(); }
 

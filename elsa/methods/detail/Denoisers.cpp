@@ -43,8 +43,12 @@ void tryDevices(const Trial& trial, ml::Model<float>& network, const DenoiseOpti
     staff.devices = trusted;
 }
 
+Index patchesOfDevice(const Staff& staff) {
+    return std::max<Index>(ceilDiv<Index>(8, staff.all), 4);
+}
+
 Index batchSizeFor(const Staff& staff) {
-    return std::ssize(staff.devices) * std::max<Index>(ceilDiv<Index>(8, staff.all), 4);
+    return std::ssize(staff.devices) * patchesOfDevice(staff);
 }
 
 std::uint64_t seedFor(const DenoiseOptions& options, const Pool& pool) {

@@ -23,6 +23,7 @@ void tryDevices(const Trial& trial, ml::Model<float>& network, const DenoiseOpti
                 Workshop& workshop);
 /// The recipe's batch is divided among the workers, as long as each is left enough to keep it busy.
 Index batchSizeFor(const Staff& staff);
+Index patchesOfDevice(const Staff& staff);
 /// Each part of a job draws its own.
 std::uint64_t seedFor(const DenoiseOptions& options, const Pool& pool);
 /// Adds a copy of the first network for each further worker.

@@ -39,6 +39,7 @@ Prepared Iterative::solvingBy(const Solve& solve, std::optional<double> weight) 
         volume.assign(solved.slice(first, first + slab.slices.size()));
         return volume;
     })};
+    prepared.resident = true;
     if (options_.iterations)
         prepared.notes.set("iterations", *options_.iterations);
     if (weight) {

@@ -54,6 +54,8 @@ struct Prepared {
     /// The method and its values, for the output file.
     ml::Config notes = {};
     Findings findings = {};
+    /// Whether `make` takes lines that lie at the place of their projector, where they are then also cleaned.
+    bool resident = false;
 };
 
 /// The way from line integrals to slices, as a request asks for it.

@@ -64,11 +64,17 @@ Views::Raw SlabSource::fetch(Range some, Index halo) const {
     return views.fetch({own.views, own.rows});
 }
 
-SlabInput SlabSource::input(Range some, Index halo, Views::Raw raw, const std::string& device, Tally& tally) const {
+SlabInput SlabSource::input(Range some, Index halo, Views::Raw raw, const std::string& device, Tally& tally,
+                            bool resident) const {
     const Range computed = withHalo(some, halo);
-    SlabInput made{
-        some, computed, slab(computed, device).projector, Views::clean(std::move(raw), tally), layout().surroundings,
-        box};
+    // The host works out what lies beyond the detector.
+    const Place place = resident && layout().surroundings == 0 ? Place(device) : Place();
+    SlabInput made{some,
+                   computed,
+                   slab(computed, device).projector,
+                   Views::clean(std::move(raw), tally, place),
+                   layout().surroundings,
+                   box};
     Tally countedInItsTime;
     for (const auto& [distance, other] : otherTimes)
         made.otherTimes.emplace_back(distance, std::make_shared<SlabInput>(other->input(

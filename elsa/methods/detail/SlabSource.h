@@ -37,9 +37,11 @@ struct SlabSource {
 
     Range withHalo(Range some, Index halo) const;
     Slab slab(Range some, const std::string& device = "cpu") const;
-    /// What the files hold for these slices and their halo, and the input that this gives.
+    /// What the files hold for these slices and their halo, and the input that this gives. With `resident`, its lines
+    /// may lie on the device.
     Views::Raw fetch(Range some, Index halo) const;
-    SlabInput input(Range some, Index halo, Views::Raw raw, const std::string& device, Tally& tally) const;
+    SlabInput input(Range some, Index halo, Views::Raw raw, const std::string& device, Tally& tally,
+                    bool resident = false) const;
 
     Views views;
     Geometry geometry;

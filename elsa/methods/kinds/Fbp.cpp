@@ -16,13 +16,15 @@ public:
         return {.slices = source.layout().surroundings > 0 ? 2.0 : 1.0};
     }
 
-    Prepared prepare(const SlabSource& /*source*/, const Findings& /*findings*/, Workshop& /*workshop*/) override {
+    Prepared prepare(const SlabSource& source, const Findings& /*findings*/, Workshop& /*workshop*/) override {
         return {slabAtOnce([this](const SlabInput& slab, int) {
                     DataContainer<float> volume = fbpWithin(slab.projector, slab.lines, filter_, slab.box);
                     slab.addSurroundings(volume);
                     return volume;
                 }),
-                {{"filter", toString(filter_)}}};
+                {{"filter", toString(filter_)}},
+                {},
+                source.layout().trajectory.empty()};
     }
 
 private:

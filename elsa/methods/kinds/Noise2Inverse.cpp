@@ -61,7 +61,7 @@ public:
                           .findings = {{"filter", toString(splitting_.filter)}}};
         if (!isSolid(models_[0])) {
             const Index patch = Noise2InverseOptions().patchSize;
-            const Shape batch{batchSizeFor(staff_) / std::ssize(staff_.devices), 2 * neighbours() + 1, patch, patch};
+            const Shape batch{patchesOfDevice(staff_), 2 * neighbours() + 1, patch, patch};
             tryDevices({trains() ? batch : Shape(), {{source.volume[1], source.volume[2]}}}, models_[0], options_,
                        staff_, workshop);
         }

@@ -62,11 +62,12 @@ public:
         Restoration& way = way_.emplace(source, gridFor(source), findings, workshop, filter, plan.iterations,
                                         given_ ? given_->fused : fuses());
         debug("{} iterations in each draft, and {} for the first object", plan.iterations, plan.firstIterations);
-        const Shape batch = exampleBatchShape(batchSizeFor(staff_) / std::ssize(staff_.devices), way.simulator().size);
+        const Shape batch = exampleBatchShape(patchesOfDevice(staff_), way.simulator().size);
         tryDevices({trains() ? batch : Shape(), way.draftShapes(), true}, networks_[0], options_, staff_, workshop);
 
         Prepared prepared{.notes = {{"method", std::string("restoration")}, {"filter", toString(filter)}},
-                          .findings = {{"filter", toString(filter)}, {"device", deviceOf(networks_[0], staff_)}}};
+                          .findings = {{"filter", toString(filter)}, {"device", deviceOf(networks_[0], staff_)}},
+                          .resident = source.layout().trajectory.empty()};
         if (trains() && !options_.time)
             prepared.findings.set("steps", plan.steps);
         const auto arc = coverageOf(source.layout().angles, pi).arc;

@@ -18,7 +18,7 @@ public:
         const Range own{firstSlice() + slices.begin, firstSlice() + slices.end};
         return [=, this, &method, raw = source_.fetch(own, halo)](const Worker& worker, const std::string& device,
                                                                   Tally& tally) mutable {
-            return method.make(source_.input(own, halo, std::move(raw), device, tally), worker);
+            return method.make(source_.input(own, halo, std::move(raw), device, tally, method.resident), worker);
         };
     }
 

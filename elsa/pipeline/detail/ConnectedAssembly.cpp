@@ -97,9 +97,9 @@ public:
                 if (seen.size() == 0)
                     continue;
                 const Range needed = part.slicesFor(seen);
-                const SlabResult made =
-                    method.make(part.source.input(needed, halo, part.source.fetch(needed, halo), device, tally),
-                                {worker.index, [&](Index) { worker.tick(0); }});
+                const SlabResult made = method.make(
+                    part.source.input(needed, halo, part.source.fetch(needed, halo), device, tally, method.resident),
+                    {worker.index, [&](Index) { worker.tick(0); }});
                 for (const auto member : {&SlabResult::volume, &SlabResult::before})
                     if (!(made.*member).empty())
                         blend(part, made.*member, seen, own, all.*member);

@@ -121,6 +121,9 @@ void FileDestination::deliver(Index first, const SlabResult& slab, const Tally& 
     if (!slab.counts.empty())
         record.set("counts", slab.counts);
     store_.sync();
+    // A large volume would push the scan out of the system's cache, and take fresh pages for each slab.
+    if (!outputs_.needsSecondPass() && elementCount(layout_.shape) > 1 << 26)
+        store_.dropFromCache();
     journal_.put(format("{}{}", slabRecords, first), encodeRecord(record));
 }
 

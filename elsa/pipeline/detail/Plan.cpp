@@ -63,6 +63,35 @@ Index reachOf(const SlabSource& source, Index halo) {
     return most;
 }
 
+bool sharesRows(const SlabSource& source, const Demand& demand) {
+    const Index middle = source.views.shape()[1] / 2;
+    const Views::Bytes one = source.views.bytes(source.views.allViews({middle, middle + 1}));
+    return demand.halo > 0 || rowsOf(source.geometry) || one.peak > one.raw;
+}
+
+SlabPlan slabsWithin(const Costs& costs, double budget) {
+    if (costs.demand.solves) {
+        // Thinner slabs would spend most of their time on their neighbours.
+        const Index thickness = costs.thickestWithin(budget, false);
+        if (2 * thickness >= std::min(2 * costs.slices, costs.reach) && budget >= costs.leastUnpaged())
+            return {budget, ceilDiv(costs.slices, ceilDiv(costs.slices, thickness))};
+        return {budget, ceilDiv(costs.slices, ceilDiv(costs.slices, 4 * costs.reach)), false, true};
+    }
+    // Reading and writing overlap with the work, unless that leaves too little room for the work itself.
+    const bool overlapped = costs.workers == 1 &&
+                            costs.thickestWithin(budget, true) >= std::min(lanes, costs.thickestWithin(budget, false));
+    if (costs.demand.whole)
+        return {budget, costs.slices, overlapped};
+    // The first slab is read and the last one written with nothing to hide that, so a short job takes thinner ones.
+    const Index thin =
+        lanes * (overlapped && !costs.sharesRows ? std::clamp<Index>(costs.slices / lanes / 16, 1, 4) : 4);
+    const Index enough = costs.thickestWithin(costs.bytes(1, false) + enoughBytes * (costs.cone ? 16 : 1), false);
+    Index thickness = std::clamp<Index>(costs.thickestWithin(budget, overlapped), 1, std::max(enough, thin));
+    if (const Index computed = thickness + 2 * costs.demand.halo; thickness < costs.slices && computed > lanes)
+        thickness = std::max<Index>(computed / lanes * lanes - 2 * costs.demand.halo, 1);
+    return {budget, thickness, overlapped};
+}
+
 } // namespace
 
 double Costs::leastUnpaged() const {
@@ -101,7 +130,8 @@ Costs costsOf(const SlabSource& source, const Demand& demand, int workers, doubl
                        busy * slabBytes(source, demand, thickness, overlapped);
             },
             programBytes + surveyBytes,
-            demand.solves ? reachOf(source, demand.halo) : 0};
+            demand.solves ? reachOf(source, demand.halo) : 0,
+            sharesRows(source, demand)};
 }
 
 SlabPlan planSlabs(const Costs& costs, std::optional<double> limit, double available) {
@@ -112,23 +142,9 @@ SlabPlan planSlabs(const Costs& costs, std::optional<double> limit, double avail
              formatBytes(*limit), costs.remedy());
     const double budget = std::max(limit ? std::min(*limit, 0.9 * available) : available / 2, least);
 
-    if (costs.demand.solves) {
-        // Thinner slabs would spend most of their time on their neighbours.
-        const Index thickness = costs.thickestWithin(budget, false);
-        if (2 * thickness >= std::min(2 * costs.slices, costs.reach) && budget >= costs.leastUnpaged())
-            return {budget, ceilDiv(costs.slices, ceilDiv(costs.slices, thickness))};
-        return {budget, ceilDiv(costs.slices, ceilDiv(costs.slices, 4 * costs.reach)), false, true};
-    }
-    // Reading and writing overlap with the work, unless that leaves too little room for the work itself.
-    const bool overlapped = costs.workers == 1 &&
-                            costs.thickestWithin(budget, true) >= std::min(lanes, costs.thickestWithin(budget, false));
-    if (costs.demand.whole)
-        return {budget, costs.slices, overlapped};
-    const Index enough = costs.thickestWithin(costs.bytes(1, false) + enoughBytes * (costs.cone ? 16 : 1), false);
-    Index thickness = std::clamp<Index>(costs.thickestWithin(budget, overlapped), 1, std::max(enough, 4 * lanes));
-    if (const Index computed = thickness + 2 * costs.demand.halo; thickness < costs.slices && computed > lanes)
-        thickness = std::max<Index>(computed / lanes * lanes - 2 * costs.demand.halo, 1);
-    return {budget, thickness, overlapped};
+    SlabPlan plan = slabsWithin(costs, budget);
+    plan.spare = std::max(budget - std::max(costs.bytes(plan.thickness, plan.overlapped), costs.surveyBytes), 0.0);
+    return plan;
 }
 
 std::vector<Range> shareSlabs(const std::vector<Range>& gaps, const Costs& costs, Index thickness, int rank,

@@ -23,6 +23,8 @@ struct Costs {
 
     /// For a solver: the slices that it solves beside a slab's own.
     Index reach = 0;
+    /// Whether a slab reads rows that its neighbours read too.
+    bool sharesRows = true;
     /// Instead of the usual `remedy`.
     const char* advice = nullptr;
 
@@ -44,6 +46,8 @@ struct SlabPlan {
     bool overlapped = false;
     /// Whether large arrays lie in scratch files.
     bool paged = false;
+    /// What neither the survey nor the slabs need of the budget.
+    double spare = 0;
 };
 
 /// `limit` is --memory, and a job that exceeds it is refused. `available` is what the machine has left for this rank.

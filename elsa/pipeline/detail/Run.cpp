@@ -6,6 +6,7 @@
 #include "elsa/core/detail/AvailableMemory.h"
 #include "elsa/core/detail/Memory.h"
 #include "elsa/core/detail/Paging.h"
+#include "elsa/core/detail/Recycling.h"
 #include "elsa/pipeline/detail/Identity.h"
 #include "elsa/pipeline/detail/RankWorkshop.h"
 #include "elsa/pipeline/detail/Reporting.h"
@@ -87,6 +88,7 @@ DataContainer<float> runOnRank(const Scan& given, Request request, const JobLink
     std::optional<Paging> paging;
     if (draft.paged)
         paging.emplace(scratch.folder, draft.budget);
+    std::optional<Recycling> recycling(std::in_place, draft.spare);
     const Settle settle = [&](const std::string& name, const auto& find) { return ledger.settle(name, find); };
     Surveys surveys(cleaning, scratch, links.survey ? links.survey : settle);
     Chain chain = surveys.first(lead);
@@ -115,6 +117,7 @@ DataContainer<float> runOnRank(const Scan& given, Request request, const JobLink
     outputs.requireRoom(assembly->shape());
     const Costs costs = costsFor(source);
     const SlabPlan plan = planHere(costs, assembly->shape(), request, workforce);
+    recycling.emplace(plan.spare);
     debug("slabs of {} slices take about {} of the {} allowed", plan.thickness,
           formatBytes(costs.bytes(plan.thickness, plan.overlapped)), formatBytes(plan.budget));
     if (plan.paged)

@@ -2,8 +2,8 @@
 
 #include "elsa/core/detail/Gaussian.h"
 #include "elsa/core/detail/Logging.h"
-#include "elsa/core/detail/Parallel.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/Statistics.h"
 #include "elsa/projectors/Fbp.h"
 
@@ -13,16 +13,10 @@ namespace elsa::detail {
 
 using Array = DataContainer<float>;
 
-void applyPolynomial(const Polynomial& polynomial, Array& values) {
-    std::array<float, 5> terms{};
-    std::ranges::copy(polynomial, terms.begin());
-    parallelFor(
-        values.size(),
-        [&](Range part) {
-            for (float& p : std::span(&values[part.begin], part.size()))
-                p = terms[0] + p * (terms[1] + p * (terms[2] + p * (terms[3] + p * terms[4])));
-        },
-        cheapGrain);
+void applyPolynomial(const Polynomial& polynomial, Array& values, const Place& place) {
+    ApplyQuartic kernel{values.data(), {}};
+    std::ranges::copy(polynomial, kernel.terms);
+    place.each(kernel, values.size());
 }
 
 MassBalance::MassBalance(const Sinograms& parallel) {

@@ -1,6 +1,7 @@
 // A beam of many energies hardens in matter, so its line integrals grow more slowly than the path.
 #pragma once
 
+#include "elsa/compute/detail/Place.h"
 #include "elsa/preprocess/detail/AxisSearch.h"
 #include "elsa/preprocess/detail/CoarseSlices.h"
 
@@ -10,7 +11,7 @@ namespace elsa::detail {
 
 /// The coefficients of 1, p, p² and so on.
 using Polynomial = std::vector<double>;
-void applyPolynomial(const Polynomial& polynomial, DataContainer<float>& values);
+void applyPolynomial(const Polynomial& polynomial, DataContainer<float>& values, const Place& place = {});
 
 /// In a parallel beam, a slice has the same mass in every view. A hardened beam loses more of it where paths are long.
 class MassBalance {

@@ -1,12 +1,12 @@
 #include "elsa/preprocess/detail/Moves.h"
 
 #include "elsa/core/Interrupt.h"
-#include "elsa/core/detail/Cubic.h"
+#include "elsa/core/detail/Memory.h"
 #include "elsa/core/detail/Parallel.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/Shifts.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 namespace elsa::detail {
@@ -17,9 +17,9 @@ using Array = DataContainer<float>;
 class Upright : public Stage {
 public:
     explicit Upright(const Layout& in)
-        : shape_(in.shape), center_(in.center), centerRow_(in.centerRow), cosine_(std::cos(in.tilt)),
-          sine_(std::sin(in.tilt)), slant_(in.slant),
-          keystone_(std::sin(in.slant) / in.focalLength().value_or(INFINITY)) {}
+        : shape_(in.shape),
+          detector_{in.center,         in.centerRow,       std::cos(in.tilt),
+                    std::sin(in.tilt), std::cos(in.slant), std::sin(in.slant) / in.focalLength().value_or(INFINITY)} {}
 
     Layout layout(Layout in) const override {
         in.tilt = in.slant = 0;
@@ -30,7 +30,7 @@ public:
         std::vector<double> corners;
         for (const Index row : {out.rows.begin, out.rows.end - 1})
             for (const Index column : {Index{0}, shape_[2] - 1})
-                corners.push_back(placeOf(row, column).second);
+                corners.push_back(detector_.spotOf(row, column).row);
         const auto [top, bottom] = std::ranges::minmax(corners);
         return {out.views,
                 {std::clamp<Index>(std::floor(top) - 2, 0, shape_[1] - 1),
@@ -42,59 +42,44 @@ public:
         return needs(out) == out ? 4.0 * out.views.size() * out.rows.size() * shape_[2] : 0;
     }
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& out) const override {
         return [this, rows = out.rows](const Block& in, Tally&) {
-            return Block{{in.region.views, rows}, turned(in.values, in.region.rows.begin, rows)};
+            Block result{
+                {in.region.views, rows}, in.place.room({in.values.shape(0), rows.size(), shape_[2]}), in.place};
+            turn(in, result);
+            return result;
         };
     }
 
 private:
-    /// The column and the row of the detector that an upright pixel lies in.
-    std::pair<double, double> placeOf(Index row, Index column) const {
-        const double across = (column - center_) / (std::cos(slant_) - (column - center_) * keystone_);
-        const double along = (row - centerRow_) * (1 + across * keystone_);
-        return {center_ + across * cosine_ + along * sine_, centerRow_ - across * sine_ + along * cosine_};
-    }
-    /// `frames` start with the row `top`.
-    Array turned(const Array& frames, Index top, Range rows) const;
+    void turn(const Block& in, Block& out) const;
 
     Shape shape_;
-    double center_, centerRow_, cosine_, sine_, slant_, keystone_;
+    TurnedDetector detector_;
 };
 
-Array Upright::turned(const Array& frames, Index top, Range rows) const {
-    const Index columns = frames.shape(2);
-    Array result({frames.shape(0), rows.size(), columns});
-    struct Taps {
-        std::array<Index, 4> rows, columns;
-        std::array<float, 4> down, across;
-    };
-    std::vector<Taps> taps(columns);
+void Upright::turn(const Block& in, Block& out) const {
+    const Index views = in.values.shape(0), top = in.region.rows.begin, height = in.values.shape(1), width = shape_[2];
+    const Range rows = out.region.rows;
+    if (!in.place.onHost()) {
+        in.place.eachInLines(TurnUpright{detector_, in.values.data(), out.values.data(), views, top, height, rows.begin,
+                                         rows.size(), width},
+                             ceilDiv(views, TurnUpright::viewsAtOnce) * rows.size(), width);
+        return;
+    }
+    std::vector<TurnedDetector::Taps> taps(width);
     for (Index row = rows.begin; row < rows.end; ++row) {
         throwIfInterrupted();
-        for (Index i = 0; i < columns; ++i) {
-            const auto [x, y] = placeOf(row, i);
-            taps[i].across = cubicWeights(static_cast<float>(x - std::floor(x)));
-            taps[i].down = cubicWeights(static_cast<float>(y - std::floor(y)));
-            for (Index k = 0; k < 4; ++k) {
-                taps[i].columns[k] = std::clamp<Index>(std::floor(x) - 1 + k, 0, columns - 1);
-                taps[i].rows[k] = std::clamp<Index>(std::floor(y) - 1 + k - top, 0, frames.shape(1) - 1) * columns;
-            }
-        }
-        parallelFor(frames.shape(0), [&](Range views) {
-            for (Index view = views.begin; view < views.end; ++view) {
-                const float* frame = &frames(view, 0, 0);
-                for (float* to = &result(view, row - rows.begin, 0); const Taps& at : taps) {
-                    float sum = 0;
-                    for (Index j = 0; j < 4; ++j)
-                        for (Index k = 0; k < 4; ++k)
-                            sum += at.down[j] * at.across[k] * frame[at.rows[j] + at.columns[k]];
-                    *to++ = sum;
-                }
-            }
+        for (Index x = 0; x < width; ++x)
+            taps[x] = detector_.tapsOf(row, x, top, height, width);
+        parallelFor(views, [&](Range mine) {
+            for (Index view = mine.begin; view < mine.end; ++view)
+                std::ranges::transform(taps, &out.values(view, row - rows.begin, 0),
+                                       [frame = &in.values(view, 0, 0)](const auto& own) { return own.sumIn(frame); });
         });
     }
-    return result;
 }
 
 class AxialAlignment : public Stage {
@@ -126,23 +111,22 @@ private:
 
 class Levelling : public Stage {
 public:
-    explicit Levelling(std::vector<double> levels) : levels_(std::move(levels)) {}
+    explicit Levelling(const std::vector<double>& levels) : levels_(levels.begin(), levels.end()) {}
+
+    bool isPortable() const override { return true; }
 
     Kernel kernel(const Region& /*out*/) const override {
         return [this](Block block, Tally&) {
-            parallelFor(block.values.shape(0), [&](Range views) {
-                for (Index view = views.begin; view < views.end; ++view) {
-                    const auto level = static_cast<float>(levels_[block.region.views.begin + view]);
-                    for (float& value : block.values.slice(view))
-                        value -= level;
-                }
-            });
+            const Range views = block.region.views;
+            const Index frame = block.values.shape(1) * block.values.shape(2);
+            const auto levels = block.place.table(std::span(levels_).subspan(views.begin, views.size()));
+            block.place.eachInLines(SubtractLevels{block.values.data(), levels.get(), frame}, views.size(), frame);
             return block;
         };
     }
 
 private:
-    std::vector<double> levels_;
+    std::vector<float> levels_;
 };
 
 class Relabelling : public Stage {
@@ -180,8 +164,8 @@ StagePointer relabelled(std::function<void(Layout&)> change) {
     return std::make_shared<Relabelling>(std::move(change));
 }
 
-StagePointer levelled(std::vector<double> levels) {
-    return std::make_shared<Levelling>(std::move(levels));
+StagePointer levelled(const std::vector<double>& levels) {
+    return std::make_shared<Levelling>(levels);
 }
 
 StagePointer shiftedAcross(std::vector<double> shifts, double center) {

@@ -9,7 +9,7 @@ namespace elsa::detail {
 StagePointer relabelled(std::function<void(Layout&)> change);
 
 /// Subtracts a level from each view.
-StagePointer levelled(std::vector<double> levels);
+StagePointer levelled(const std::vector<double>& levels);
 
 /// Move each view back by its shift: along its rows, with the axis then in the column `center`, or along its columns.
 StagePointer shiftedAcross(std::vector<double> shifts, double center);

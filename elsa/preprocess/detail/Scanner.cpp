@@ -6,6 +6,7 @@
 #include "elsa/core/detail/Gaussian.h"
 #include "elsa/core/detail/Parallel.h"
 #include "elsa/geometry/detail/Angles.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/RingEvidence.h"
 #include "elsa/preprocess/detail/Statistics.h"
 
@@ -265,17 +266,8 @@ bool Scanner::isStarved() const {
     return countsOf(*this) * std::exp(-scale * contrast) < 100;
 }
 
-void Scanner::unbias(Array& lines) const {
-    const auto beam = static_cast<float>(countsOf(*this));
-    const auto factor = static_cast<float>(scale);
-    const auto part = [&](Range values) {
-        for (Index i = values.begin; i < values.end; ++i) {
-            // The flat field has raised no count to half a count.
-            const float count = beam * std::exp(-std::max(factor * lines[i], -20.0F));
-            lines[i] = std::log(beam / (0.5F + std::clamp(2 * count - 1, 0.0F, count))) / factor;
-        }
-    };
-    parallelFor(lines.size(), part, cheapGrain);
+void Scanner::unbias(Array& lines, const Place& place) const {
+    place.each(Unbias{lines.data(), static_cast<float>(countsOf(*this)), static_cast<float>(scale)}, lines.size());
 }
 
 Scanner estimateScanner(const Array& lines, const std::vector<double>& angles, Index rows, bool fromCounts) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elsa/compute/detail/Place.h"
 #include "elsa/core/DataContainer.h"
 #include "elsa/preprocess/detail/Findings.h"
 
@@ -35,7 +36,7 @@ struct Scanner {
     /// Whether so few photons pass the object that the logarithm of their count is too high on average.
     bool isStarved() const;
     /// Takes that bias out of line integrals: they become the logarithm of the count and a half (Anscombe, 1956).
-    void unbias(DataContainer<float>& lines) const;
+    void unbias(DataContainer<float>& lines, const Place& place = {}) const;
 };
 
 /// From rows of line integrals (view, row, column), which need not be adjacent. `rows` is the detector's number.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elsa/compute/detail/Place.h"
 #include "elsa/geometry/Scan.h"
 #include "elsa/preprocess/detail/Tally.h"
 #include "elsa/settings/Options.h"
@@ -64,6 +65,7 @@ struct Region {
 struct Block {
     Region region;
     DataContainer<float> values;
+    Place place = {};
 };
 
 /// A correction as it has been settled for one scan. It never changes, so any number of threads may use it. The
@@ -83,6 +85,8 @@ public:
     virtual Region needs(const Region& out) const { return out; }
     /// If so, it is given one whole frame at a time instead, and the chain keeps its results.
     virtual bool needsWholeFrames() const { return false; }
+    /// Whether its kernel takes a block at any place. Otherwise that lies on the host.
+    virtual bool isPortable() const { return false; }
     /// What it holds for a region, beside the blocks that go in and out.
     virtual double bytes(const Region& /*out*/) const { return 0; }
     /// Reads whatever else it needs for the region's rows, such as flats. The kernel also serves other views of these

@@ -1,5 +1,6 @@
 #include "elsa/preprocess/detail/Views.h"
 
+#include "elsa/core/Interrupt.h"
 #include "elsa/core/detail/Memory.h"
 #include "elsa/core/detail/Text.h"
 #include "elsa/geometry/detail/Angles.h"
@@ -18,11 +19,14 @@ Block cropped(Block block, const Region& to) {
     if (block.region == to)
         return block;
     const Index top = to.rows.begin - block.region.rows.begin;
-    Array values({to.views.size(), to.rows.size(), block.values.shape(2)});
-    for (Index i = 0; i < to.views.size(); ++i)
-        values.slice(i).assign(
-            block.values.slice(to.views.begin - block.region.views.begin + i).slice(top, top + to.rows.size()));
-    return {to, std::move(values)};
+    const Index first = to.views.begin - block.region.views.begin;
+    const Box box{{top, top + to.rows.size()}, {0, block.values.shape(2)}};
+    const Array views = block.values.slice(first, first + to.views.size());
+    // A view of them would keep the whole block alive.
+    return {to,
+            to.rows == block.region.rows ? block.place.copyOf(views)
+                                         : block.place.cutOut(views.slice(0, views.shape(0)), box),
+            block.place};
 }
 
 } // namespace
@@ -78,7 +82,7 @@ Array Views::WholeFrames::read(Index view) {
         block = {region, source->frames->read(region.views, region.rows)};
     }
     Tally own;
-    for (const auto& [kernel, out] : steps_)
+    for (const auto& [kernel, out, portable] : steps_)
         if (kernel)
             block = cropped(kernel(std::move(block), own), {frame.views, out.rows});
     if (!counted_[view])
@@ -162,15 +166,23 @@ Views::Raw Views::fetch(const Region& region) const {
                                  },
                                  out});
         else if (Stage::Kernel kernel = link->stage ? link->stage->kernel(out) : Stage::Kernel())
-            raw.steps.push_back({std::move(kernel), out});
+            raw.steps.push_back({std::move(kernel), out, link->stage->isPortable()});
     }
     return raw;
 }
 
-Array Views::clean(Raw raw, Tally& tally) {
+Array Views::clean(Raw raw, Tally& tally, const Place& place) {
     Tally own;
-    for (const auto& [kernel, out] : raw.steps)
-        raw.block = cropped(kernel(std::move(raw.block), own), out);
+    const auto take = [&](std::span<const Raw::Step> steps) {
+        for (const Raw::Step& step : steps) {
+            throwIfInterrupted();
+            raw.block = cropped(step.kernel(std::move(raw.block), own), step.out);
+        }
+    };
+    const auto portable = std::ranges::find(raw.steps.rbegin(), raw.steps.rend(), false, &Raw::Step::portable).base();
+    take({raw.steps.begin(), portable});
+    raw.block = {raw.block.region, place.brought(raw.block.values), place};
+    take({portable, raw.steps.end()});
     tally.merge(own);
     return std::move(raw.block.values);
 }

@@ -39,13 +39,15 @@ public:
         struct Step {
             Stage::Kernel kernel;
             Region out;
+            bool portable = false;
         };
         Block block;
         std::vector<Step> steps;
     };
     /// The two halves of reading adjacent rows: the one that waits for the disk, and the one that computes.
     Raw fetch(const Region& region) const;
-    static DataContainer<float> clean(Raw raw, Tally& tally);
+    /// The values travel once: they go to the place after the last stage that is not portable.
+    static DataContainer<float> clean(Raw raw, Tally& tally, const Place& place = {});
 
     /// `tally` is merged with the repairs behind the region.
     DataContainer<float> read(const Region& region, Tally& tally) const;

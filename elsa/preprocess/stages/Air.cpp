@@ -273,8 +273,8 @@ void addAirSettings(Settings& settings) {
 
 StagePointer makeAir(const Upstream& upstream) {
     checkedOptions(upstream);
-    Series levels = upstream.findings.contains("air levels") ? upstream.findings.numbers("air levels") : Series();
-    return levels.empty() ? nullptr : levelled(std::move(levels));
+    const Series levels = upstream.findings.contains("air levels") ? upstream.findings.numbers("air levels") : Series();
+    return levels.empty() ? nullptr : levelled(levels);
 }
 
 } // namespace

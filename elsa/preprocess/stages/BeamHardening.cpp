@@ -22,9 +22,11 @@ class Linearising : public Stage {
 public:
     explicit Linearising(Polynomial polynomial) : polynomial_(std::move(polynomial)) {}
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& /*out*/) const override {
         return [this](Block block, Tally&) {
-            applyPolynomial(polynomial_, block.values);
+            applyPolynomial(polynomial_, block.values, block.place);
             return block;
         };
     }

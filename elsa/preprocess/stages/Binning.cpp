@@ -1,11 +1,8 @@
 // Averages squares of pixels. Rows and columns that are left over at the end are dropped.
 
-#include "elsa/core/Interrupt.h"
-#include "elsa/core/detail/Parallel.h"
 #include "elsa/geometry/detail/Vectors.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/Corrections.h"
-
-#include <numeric>
 
 namespace elsa::detail {
 namespace {
@@ -32,23 +29,16 @@ public:
         return {out.views, {out.rows.begin * down_, out.rows.end * down_}};
     }
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& out) const override {
         return [this, rows = out.rows](const Block& in, Tally&) {
             const Index columns = in.values.shape(2) / across_;
-            const float share = 1.0F / static_cast<float>(across_ * down_);
-            DataContainer<float> means({in.values.shape(0), rows.size(), columns});
-            parallelFor(means.shape(0), [&](Range views) {
-                for (Index view = views.begin; view < views.end; ++view) {
-                    throwIfInterrupted();
-                    for (Index y = 0; y < in.values.shape(1); ++y) {
-                        const float* from = &in.values(view, y, 0);
-                        float* to = &means(view, y / down_, 0);
-                        for (Index x = 0; x < columns; ++x)
-                            to[x] += share * std::accumulate(from + x * across_, from + (x + 1) * across_, 0.0F);
-                    }
-                }
-            });
-            return Block{{in.region.views, rows}, std::move(means)};
+            DataContainer<float> means = in.place.room({in.values.shape(0), rows.size(), columns});
+            in.place.eachInLines(
+                AverageSquares{in.values.data(), means.data(), in.values.shape(2), columns, across_, down_},
+                means.shape(0) * rows.size(), columns);
+            return Block{{in.region.views, rows}, std::move(means), in.place};
         };
     }
 

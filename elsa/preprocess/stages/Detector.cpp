@@ -91,9 +91,11 @@ class Unbiasing : public Stage {
 public:
     explicit Unbiasing(const Scanner& scanner) : scanner_(scanner) {}
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& /*out*/) const override {
         return [this](Block block, Tally&) {
-            scanner_.unbias(block.values);
+            scanner_.unbias(block.values, block.place);
             return block;
         };
     }

@@ -33,7 +33,7 @@ StagePointer makeUnfading(const Upstream& upstream) {
     std::vector<double> levels;
     for (Index view = 0; view < views && rise; ++view)
         levels.push_back(*rise * static_cast<double>(view) / static_cast<double>(views - 1));
-    return rise ? levelled(std::move(levels)) : nullptr;
+    return rise ? levelled(levels) : nullptr;
 }
 
 } // namespace

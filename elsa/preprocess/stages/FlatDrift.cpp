@@ -3,7 +3,7 @@
 
 #include "elsa/core/detail/Assumptions.h"
 #include "elsa/core/detail/Gaussian.h"
-#include "elsa/core/detail/Parallel.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/Corrections.h"
 #include "elsa/preprocess/detail/Statistics.h"
 
@@ -50,23 +50,31 @@ public:
 
     double bytes(const Region& out) const override {
         std::vector<Index> places = raw_.flatPlaces;
-        return 4.0 * (std::ranges::unique(places).begin() - places.begin() + 4) * out.rowCount() * raw_.shape[2];
+        return 4.0 * (3 * (std::ranges::unique(places).begin() - places.begin()) + 4) * out.rowCount() * raw_.shape[2];
     }
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& out) const override {
-        return [this, moments = momentsOf(raw_, out.rows, out.step)](Block block, Tally&) {
-            parallelFor(block.values.shape(0), [&](Range views) {
-                for (Index view = views.begin; view < views.end; ++view) {
-                    const auto now = static_cast<double>(raw_.numbers[block.region.views.begin + view]);
-                    const auto after = std::clamp(std::ranges::upper_bound(moments, now, {}, &Moment::view),
-                                                  moments.begin() + 1, moments.end() - 1);
-                    const auto share = static_cast<float>(
-                        std::clamp((now - after[-1].view) / (after->view - after[-1].view), 0.0, 1.0));
-                    float* values = &block.values(view, 0, 0);
-                    for (Index i = 0; i < after->ratio.size(); ++i)
-                        values[i] /= after[-1].ratio[i] + share * (after->ratio[i] - after[-1].ratio[i]);
-                }
-            });
+        std::vector<double> times;
+        std::vector<float> ratios;
+        for (const Moment& moment : momentsOf(raw_, out.rows, out.step)) {
+            times.push_back(moment.view);
+            ratios.insert(ratios.end(), moment.ratio.begin(), moment.ratio.end());
+        }
+        return [this, times, ratios = std::move(ratios)](Block block, Tally&) {
+            std::vector<DivideByDrift::Blend> blends;
+            for (Index view = block.region.views.begin; view < block.region.views.end; ++view) {
+                const auto now = static_cast<double>(raw_.numbers[view]);
+                const auto after = std::clamp(std::ranges::upper_bound(times, now), times.begin() + 1, times.end() - 1);
+                blends.push_back({after - 1 - times.begin(),
+                                  static_cast<float>(std::clamp((now - after[-1]) / (*after - after[-1]), 0.0, 1.0))});
+            }
+            const Place& place = block.place;
+            const Index frame = std::ssize(ratios) / std::ssize(times);
+            place.eachInLines(
+                DivideByDrift{block.values.data(), place.table(ratios).get(), place.table(blends).get(), frame},
+                std::ssize(blends), frame);
             return block;
         };
     }

@@ -1,14 +1,12 @@
 // From the detector's values to transmission, with bad pixels repaired. Attenuation only has its bad pixels repaired.
 // The result is finite, and positive unless it is attenuation.
 
-#include "elsa/core/Interrupt.h"
-#include "elsa/core/detail/Parallel.h"
 #include "elsa/preprocess/detail/Corrections.h"
+#include "elsa/preprocess/detail/Repairs.h"
 #include "elsa/preprocess/detail/Statistics.h"
 
 #include <array>
 #include <limits>
-#include <mutex>
 #include <span>
 #include <utility>
 
@@ -54,33 +52,6 @@ std::vector<float> meanFrame(const Frames& frames, Range rows, Index step, Index
     return means;
 }
 
-/// Calls `work` for each run of places that pass the test.
-template <class Test, class Work>
-void forEachRun(Index size, const Test& test, const Work& work) {
-    for (Index begin = 0; begin < size; ++begin) {
-        Index end = begin;
-        while (end < size && test(end))
-            ++end;
-        if (end > begin)
-            work(Range{begin, end});
-        begin = end;
-    }
-}
-
-/// Draws straight lines across the values that are not finite.
-void fillGaps(std::span<float> row, float otherwise) {
-    const Index size = std::ssize(row);
-    forEachRun(
-        size, [&](Index i) { return !std::isfinite(row[i]); },
-        [&](Range gap) {
-            const float left = gap.begin > 0 ? row[gap.begin - 1] : gap.end < size ? row[gap.end] : otherwise;
-            const float right = gap.end < size ? row[gap.end] : left;
-            for (Index i = gap.begin; i < gap.end; ++i)
-                row[i] =
-                    std::lerp(left, right, static_cast<float>(i - gap.begin + 1) / static_cast<float>(gap.size() + 1));
-        });
-}
-
 /// Half a count, or a tiny share of the beam for values that are not in counts.
 float floorFor(std::span<const float> beam) {
     double sum = 0;
@@ -100,11 +71,6 @@ float readNoise(const Frames& darks, Index row) {
                          [](float value) { return std::isfinite(value); });
     return robustDeviation(changes) / std::sqrt(2.0F);
 }
-
-/// How many values of a row were changed.
-struct Repairs {
-    Index dead = 0, dropped = 0, floored = 0;
-};
 
 /// The dark and the beam of some rows.
 class Calibration {
@@ -131,7 +97,6 @@ public:
 
 private:
     void markDead(Index row);
-    void repair(float* line, Index row, Repairs& repairs) const;
 
     Index columns_;
     bool attenuation_;
@@ -170,69 +135,31 @@ void Calibration::markStuck(const std::vector<Array>& probes) {
         }
         forEachRun(
             columns_, [&](Index x) { return changes[x] == 0; },
-            [&](Range run) {
-                if (run.size() <= 8 && run.begin > 0 && run.end < columns_ &&
-                    std::min(changes[run.begin - 1], changes[run.end]) > 3 * probeCount / 4)
-                    std::fill(beam + run.begin, beam + run.end, NAN);
+            [&](Index begin, Index end) {
+                if (end - begin <= 8 && begin > 0 && end < columns_ &&
+                    std::min(changes[begin - 1], changes[end]) > 3 * probeCount / 4)
+                    std::fill(beam + begin, beam + end, NAN);
             });
     }
 }
 
-void Calibration::repair(float* line, Index row, Repairs& repairs) const {
-    const float* dark = &dark_[row * columns_];
-    const float* beam = &beam_[row * columns_];
-    const float floor = floor_[row];
-    const float low = low_[row];
-    int unusual = 0;
-    for (Index x = 0; x < columns_; ++x) {
-        const float signal = line[x] - dark[x];
-        line[x] = signal / beam[x];
-        unusual |= static_cast<int>(signal < low) | static_cast<int>(!(std::abs(line[x]) < 1e30F));
-    }
-    if (unusual == 0)
-        return;
-
-    for (Index x = 0; x < columns_; ++x)
-        if (!(std::abs(line[x]) < 1e30F)) {
-            line[x] = NAN;
-            ++repairs.dead;
-        }
-    // Chance does not leave a pixel without a count between two that have thirty.
-    const auto bright = [&](Index x) {
-        return x < 0 || x >= columns_ || line[x] * beam[x] > std::max(60 * floor, 20 * low);
-    };
-    forEachRun(
-        columns_, [&](Index x) { return line[x] < low / beam[x]; },
-        [&](Range run) {
-            const bool dropped = run.size() <= 3 && run.size() < columns_ && bright(run.begin - 1) && bright(run.end);
-            for (Index x = run.begin; x < run.end; ++x)
-                if (dropped || line[x] < floor / beam[x]) {
-                    ++(dropped ? repairs.dropped : repairs.floored);
-                    line[x] = dropped ? NAN : floor / beam[x];
-                }
-        });
-    fillGaps({line, static_cast<std::size_t>(columns_)}, attenuation_ ? 0 : 1);
-}
-
 void Calibration::apply(Block& block, Tally& tally) const {
-    const Index rows = block.values.shape(1);
-    std::mutex mutex;
-    parallelFor(block.values.shape(0), [&](Range views) {
-        std::vector<Repairs> repairs(rows);
-        for (Index view = views.begin; view < views.end; ++view) {
-            throwIfInterrupted();
-            for (Index row = 0; row < rows; ++row)
-                repair(&block.values[(view * rows + row) * columns_], row, repairs[row]);
-        }
-        const std::scoped_lock lock(mutex);
-        for (Index row = block.region.rows.begin; const Repairs& own : repairs) {
-            tally.add(Tally::measured, row, views.size() * columns_);
-            tally.add(Tally::dead, row, own.dead);
-            tally.add("2 drop out in single frames; their neighbours fill in", row, own.dropped);
-            tally.add("3 lie at or below the dark, and are raised to just above it", row, own.floored);
-            row += block.region.step;
-        }
-    });
+    const Place& place = block.place;
+    const Index views = block.values.shape(0), rows = block.values.shape(1);
+    const std::array tables{place.table(dark_), place.table(beam_), place.table(floor_), place.table(low_)};
+    Repairs<FlatFieldMender> repairs(place, views, rows);
+    repairs.make({block.values.data(), tables[0].get(), tables[1].get(), tables[2].get(), tables[3].get(), rows,
+                  columns_, attenuation_ ? 0.0F : 1.0F},
+                 {0, views});
+    const DataContainer<double> totals = repairs.totals();
+    // In the order of the mender's kinds.
+    const std::array causes{Tally::dead, "2 drop out in single frames; their neighbours fill in",
+                            "3 lie at or below the dark, and are raised to just above it"};
+    for (Index i = 0, row = block.region.rows.begin; i < rows; ++i, row += block.region.step) {
+        tally.add(Tally::measured, row, views * columns_);
+        for (Index kind = 0; kind < std::ssize(causes); ++kind)
+            tally.add(causes[kind], row, static_cast<Index>(totals(i, kind)));
+    }
 }
 
 class FlatField : public Stage {
@@ -249,6 +176,8 @@ public:
     /// The calibration and its probes take as much as some thirty views.
     double bytes(const Region& out) const override { return 4.0 * 32 * out.rowCount() * upstream_.shape()[2]; }
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& out) const override {
         return [this, calibration = Calibration(upstream_.layout(), out, zingers_),
                 probed = upstream_.shape()[0] < probeCount](Block block, Tally& tally) mutable {
@@ -260,14 +189,14 @@ public:
     }
 
 private:
-    /// Views from all over the scan, from the block itself where it has them.
+    /// Views from all over the scan, from the block itself where the host has them.
     std::vector<Array> probesFor(const Block& block) const {
         const auto [views, rows, step] = block.region;
         std::vector<Array> probes;
         probes.reserve(probeCount);
         for (Index i = 0; i < probeCount; ++i) {
             const Index view = (2 * i + 1) * upstream_.shape()[0] / (2 * probeCount);
-            probes.push_back(view >= views.begin && view < views.end
+            probes.push_back(block.place.onHost() && view >= views.begin && view < views.end
                                  ? block.values.slice(view - views.begin)
                                  : upstream_.read({{view, view + 1}, rows, step}).slice(0));
         }

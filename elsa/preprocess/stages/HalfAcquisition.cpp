@@ -4,6 +4,7 @@
 #include "elsa/core/detail/Assumptions.h"
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/preprocess/detail/CenterEvidence.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/Corrections.h"
 
 #include <algorithm>
@@ -34,15 +35,17 @@ public:
         return in;
     }
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& /*out*/) const override {
         if (before_ + after_ == 0)
             return {};
-        return [this](const Block& in, Tally&) { return Block{in.region, weighted(in.values)}; };
+        return [this](const Block& in, Tally&) { return weighted(in); };
     }
 
 private:
     std::vector<float> weightsFor(Index columns) const;
-    Array weighted(const Array& lines) const;
+    Block weighted(const Block& in) const;
 
     double center_;
     Index field_;
@@ -63,15 +66,15 @@ std::vector<float> HalfAcquisition::weightsFor(Index columns) const {
     return weights;
 }
 
-Array HalfAcquisition::weighted(const Array& lines) const {
-    const Index columns = lines.shape(2);
-    const std::vector<float> weights = weightsFor(columns);
-    const Index width = before_ + columns + after_;
-    Array result({lines.shape(0), lines.shape(1), width});
-    for (Index row = 0; row < lines.shape(0) * lines.shape(1); ++row)
-        std::transform(weights.begin(), weights.end(), &lines[row * columns], &result[row * width + before_],
-                       std::multiplies());
-    return result;
+Block HalfAcquisition::weighted(const Block& in) const {
+    const Index columns = in.values.shape(2), width = before_ + columns + after_;
+    std::vector<float> weights(width);
+    std::ranges::copy(weightsFor(columns), weights.begin() + before_);
+    Array result = in.place.room({in.values.shape(0), in.values.shape(1), width});
+    in.place.eachInLines(
+        WeighColumns{in.values.data(), result.data(), in.place.table(weights).get(), columns, width, before_},
+        result.size() / width, width);
+    return {in.region, std::move(result), in.place};
 }
 
 bool applies(const Layout& layout) {

@@ -1,7 +1,7 @@
 // From transmission to line integrals.
 
-#include "elsa/core/Interrupt.h"
 #include "elsa/core/detail/Parallel.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/Corrections.h"
 #include "elsa/preprocess/detail/LogarithmKernel.h"
 
@@ -15,15 +15,17 @@ public:
         return in;
     }
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& /*out*/) const override {
         return [](Block block, Tally&) {
-            parallelFor(block.values.shape(0), [&](Range views) {
-                for (Index view = views.begin; view < views.end; ++view) {
-                    throwIfInterrupted();
-                    DataContainer<float> frame = block.values.slice(view);
-                    takeNegativeLogarithm(std::span(frame.data(), frame.size()));
-                }
-            });
+            float* values = block.values.data();
+            if (block.place.onHost())
+                parallelFor(
+                    block.values.size(),
+                    [&](Range part) { takeNegativeLogarithm({values + part.begin, values + part.end}); }, cheapGrain);
+            else
+                block.place.each(NegativeLogarithm{values}, block.values.size());
             return block;
         };
     }

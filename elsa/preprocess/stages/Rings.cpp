@@ -9,6 +9,7 @@
 #include "elsa/geometry/detail/Angles.h"
 #include "elsa/preprocess/Center.h"
 #include "elsa/preprocess/detail/AxisSearch.h"
+#include "elsa/preprocess/detail/CleaningKernels.h"
 #include "elsa/preprocess/detail/Corrections.h"
 #include "elsa/preprocess/detail/Misfit.h"
 #include "elsa/preprocess/detail/RingEvidence.h"
@@ -35,13 +36,24 @@ Sectors sectorsOf(const Array& lines, Index row, const std::vector<Index>& order
     return sectors;
 }
 
+/// The same for all rows, of lines on a machine: (row, column, sector), on the host.
+DataContainer<double> sectorsAt(const Place& place, const Array& lines, const std::vector<Index>& order) {
+    DataContainer<double> means = place.room<double>({lines.shape(1), lines.shape(2), sectorCount});
+    const Index frame = lines.shape(1) * lines.shape(2);
+    place.eachInLines(
+        AverageSectors{lines.data(), place.table(order).get(), means.data(), lines.shape(0), sectorCount, frame},
+        sectorCount, frame);
+    return place.fetched(means);
+}
+
 /// Twice the column about which the object has walls, and that of the axis, as far as they are known.
 struct Symmetries {
     std::optional<double> walls, axis;
 };
 
 /// Takes the stripes out of these rows of line integrals (view, row, column).
-void removeRings(Array& lines, Range rows, const std::vector<double>& angles, const Symmetries& about = {}) {
+void removeRings(Array& lines, Range rows, const std::vector<double>& angles, const Symmetries& about = {},
+                 const Place& place = {}) {
     const Index count = lines.shape(1);
     const Index columns = lines.shape(2);
     if (columns < 16 || lines.shape(0) < sectorCount)
@@ -51,10 +63,13 @@ void removeRings(Array& lines, Range rows, const std::vector<double>& angles, co
     // A value becomes gain * value - offset.
     std::vector<Sectors> sectors(count);
     std::vector<Profile> gains(count), offsets(count);
+    const DataContainer<double> placed = place.onHost() ? DataContainer<double>() : sectorsAt(place, lines, order);
     parallelFor(count, [&](Range mine) {
         for (Index row = mine.begin; row < mine.end; ++row) {
             throwIfInterrupted();
-            Sectors& own = sectors[row] = sectorsOf(lines, row, order);
+            Sectors& own = sectors[row] = place.onHost()
+                                              ? sectorsOf(lines, row, order)
+                                              : Sectors(Sectors::Map(&placed(row, 0, 0), sectorCount, columns));
             gains[row] = levellingGains(own);
             const Profile shift = (gains[row] - 1) * own.colwise().mean();
             own = (own.rowwise() * gains[row]).rowwise() - shift;
@@ -63,6 +78,7 @@ void removeRings(Array& lines, Range rows, const std::vector<double>& angles, co
             offsets[row] = shift + sharp;
         }
     });
+    std::vector<double> finalGains(rows.size() * columns), finalOffsets(finalGains.size());
     parallelFor(rows.size(), [&](Range mine) {
         for (Index row = rows.begin + mine.begin; row < rows.begin + mine.end; ++row) {
             throwIfInterrupted();
@@ -79,13 +95,13 @@ void removeRings(Array& lines, Range rows, const std::vector<double>& angles, co
                 offset -= coreOf(offset - shift, static_cast<Index>(*about.axis));
             if (about.walls)
                 offset = withoutWalls(offset - shift, static_cast<Index>(*about.walls)) + shift;
-            for (Index view = 0; view < lines.shape(0); ++view) {
-                float* line = &lines(view, row, 0);
-                for (Index x = 0; x < columns; ++x)
-                    line[x] = static_cast<float>(gains[row][x] * line[x] - offset[x]);
-            }
+            std::ranges::copy(gains[row], &finalGains[(row - rows.begin) * columns]);
+            std::ranges::copy(offset, &finalOffsets[(row - rows.begin) * columns]);
         }
     });
+    place.eachInLines(RescaleColumns{lines.data() + rows.begin * columns, place.table(finalGains).get(),
+                                     place.table(finalOffsets).get(), count * columns},
+                      lines.shape(0), rows.size() * columns);
 }
 
 class Rings : public Stage {
@@ -98,13 +114,15 @@ public:
     }
 
     double bytes(const Region& out) const override {
-        return 8.0 * (sectorCount + 2) * (needs(out).rows.size() + 12.0 * threadCount()) * shape_[2];
+        return 8.0 * (sectorCount + 4) * (needs(out).rows.size() + 12.0 * threadCount()) * shape_[2];
     }
+
+    bool isPortable() const override { return true; }
 
     Kernel kernel(const Region& out) const override {
         return [this, rows = out.rows](Block block, Tally&) {
             const Index top = block.region.rows.begin;
-            removeRings(block.values, {rows.begin - top, rows.end - top}, angles_, about_);
+            removeRings(block.values, {rows.begin - top, rows.end - top}, angles_, about_, block.place);
             return block;
         };
     }

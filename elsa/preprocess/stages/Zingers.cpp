@@ -1,54 +1,33 @@
 // Bright spots of up to three pixels in single frames take their neighbours' median.
 
-#include "elsa/core/Interrupt.h"
+#include "elsa/core/Threads.h"
 #include "elsa/core/detail/Assumptions.h"
-#include "elsa/core/detail/Parallel.h"
+#include "elsa/core/detail/Memory.h"
 #include "elsa/preprocess/detail/Corrections.h"
+#include "elsa/preprocess/detail/Repairs.h"
 #include "elsa/preprocess/detail/Statistics.h"
-
-#include <array>
-#include <mutex>
-#include <span>
 
 namespace elsa::detail {
 namespace {
 
-/// A zinger stands far above the third brightest of its eight neighbours, measured by the noise and by how much they
-/// differ. The root of the transmission has the same noise everywhere.
-void removeZingers(float* frame, Index rows, Index columns, bool attenuation, std::vector<Index>& found) {
-    std::vector<float> bright(rows * columns);
-    std::transform(frame, frame + bright.size(), bright.begin(),
-                   [&](float value) { return attenuation ? -value : std::sqrt(value); });
-    std::vector<float> bends(std::max<Index>(columns - 2, 0));
-    for (Index y = 0; y < rows && columns >= 5; ++y) {
-        const float* row = &bright[y * columns];
-        for (Index x = 0; x + 2 < columns; ++x)
-            bends[x] = row[x] - 2 * row[x + 1] + row[x + 2];
-        const auto [darkest, brightest] = std::ranges::minmax(std::span(row, columns));
-        // An edge row has fewer neighbours to show a fine detail of the object as one.
-        const float contrast = rows > 1 && (y == 0 || y == rows - 1) ? 0.1F : 0.05F;
-        const float least =
-            std::max(5 * robustDeviation(bends) / std::sqrt(6.0F),
-                     contrast * (attenuation ? brightest - darkest : medianOf(std::vector(row, row + columns))));
-        for (Index x = 0; x < columns; ++x) {
-            // Beyond the frame's edge, pixels along the row stand in.
-            const auto at = [&](Index down, Index right) {
-                const bool inside = y + down >= 0 && y + down < rows;
-                const Index along = inside ? right : right == 0 ? 2 * down : right * (down < 0 && rows == 1 ? 2 : 1);
-                const Index column = x + along >= 0 && x + along < columns ? x + along : x - along;
-                return row[(inside ? down * columns : 0) + column];
-            };
-            if (row[x] - std::min({at(0, -1), at(0, 1), at(-1, 0), at(1, 0)}) <= least)
-                continue;
-            std::array around{at(-1, -1), at(-1, 0), at(-1, 1), at(0, -1), at(0, 1), at(1, -1), at(1, 0), at(1, 1)};
-            std::ranges::sort(around);
-            if (row[x] - around[5] <= std::max(least, 2 * (around[5] - around[1])))
-                continue;
-            const float middle = (around[3] + around[4]) / 2;
-            frame[y * columns + x] = attenuation ? -middle : middle * middle;
-            ++found[y];
-        }
+/// Returns how many each row had.
+DataContainer<double> removeZingers(Block& block, bool attenuation) {
+    const Place& place = block.place;
+    const Index views = block.values.shape(0), rows = block.values.shape(1), columns = block.values.shape(2);
+    const Index atOnce = std::min(place.onHost() ? threadCount() * ceilDiv<Index>(1 << 15, rows * columns)
+                                                 : ceilDiv<Index>(1 << 27, rows * columns),
+                                  views);
+    DataContainer<float> bright = place.room({atOnce, rows, columns}), bars = place.room({atOnce, rows});
+    Repairs<ZingerMender> repairs(place, views, rows);
+    for (Index first = 0; first < views && columns >= 5; first += atOnce) {
+        const Range part{first, std::min(first + atOnce, views)};
+        float* values = block.values.slice(first).data();
+        const Index lines = part.size() * rows;
+        place.each(Brightness{values, bright.data(), attenuation}, lines * columns);
+        place.each(ZingerBars{bright.data(), bars.data(), rows, columns, attenuation}, lines, 1);
+        repairs.make({values, bright.data(), bars.data(), rows, columns, attenuation}, part);
     }
+    return repairs.totals();
 }
 
 class Zingers : public Stage {
@@ -57,20 +36,14 @@ public:
 
     Region needs(const Region& out) const override { return out.withHalo(1, rows_); }
 
+    bool isPortable() const override { return true; }
+
     Kernel kernel(const Region& out) const override {
         return [this, wanted = out.rows](Block block, Tally& tally) {
-            DataContainer<float>& values = block.values;
-            std::mutex mutex;
-            parallelFor(values.shape(0), [&](Range views) {
-                std::vector<Index> found(values.shape(1));
-                for (Index view = views.begin; view < views.end; ++view) {
-                    throwIfInterrupted();
-                    removeZingers(&values(view, 0, 0), values.shape(1), values.shape(2), attenuation_, found);
-                }
-                const std::scoped_lock lock(mutex);
-                for (Index row = wanted.begin; row < wanted.end; ++row)
-                    tally.add("4 are zingers; their neighbours fill in", row, found[row - block.region.rows.begin]);
-            });
+            const DataContainer<double> found = removeZingers(block, attenuation_);
+            for (Index row = wanted.begin; row < wanted.end; ++row)
+                tally.add("4 are zingers; their neighbours fill in", row,
+                          static_cast<Index>(found[row - block.region.rows.begin]));
             return block;
         };
     }

@@ -7,8 +7,8 @@
 namespace elsa::detail {
 
 extern const bool projectorKernels =
-    listKernels<SumRays, SumViews, PackRows, UnpackRows, ApplyResponse, PadLines, FilterWaves, GatherWaves, CropImages,
-                PadImages, SampleWaves, CropLines, TraceRays, GatherRays, WeighFrames, AddFrames,
-                AddTransposed<VoxelTaps>, AddTransposed<FrameTaps>>();
+    listKernels<SumRays, InTeams<SumViews>, PackRows, UnpackRows, ApplyResponse, PadLines, FilterWaves, GatherWaves,
+                CropImages, PadImages, SampleWaves, CropLines, TraceRays, InTeams<GatherRays>, WeighFrames,
+                InTeams<AddFrames>, GatherVoxels, GatherUpright>();
 
 } // namespace elsa::detail

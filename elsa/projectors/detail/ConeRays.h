@@ -66,21 +66,6 @@ struct ConeView {
     }
 };
 
-/// Calls `visit(i, j, weight)` for the points of a plane that linear interpolation at (a, b) uses.
-template <class Visit>
-ELSA_HOST_DEVICE void forEachCorner(double a, double b, Index countA, Index countB, const Visit& visit) {
-    const bool inside = a > -1 && a < static_cast<double>(countA) && b > -1 && b < static_cast<double>(countB);
-    if (!inside)
-        return;
-    for (int corner = 0; corner < 4; ++corner) {
-        const double i = std::floor(a) + (corner & 1);
-        const double j = std::floor(b) + (corner >> 1);
-        const double weight = (1 - std::abs(a - i)) * (1 - std::abs(b - j));
-        if (i >= 0 && i < static_cast<double>(countA) && j >= 0 && j < static_cast<double>(countB) && weight > 0)
-            visit(static_cast<Index>(i), static_cast<Index>(j), weight);
-    }
-}
-
 /// A matrix from volumes (z, y, x) to projections (view, row, column).
 struct ConeRays {
     std::vector<ConeView> views;
@@ -115,5 +100,7 @@ bool traceUpright(const ConeRays& rays, bool toVolume, const float* from, float*
 void traceSlanted(const ConeRays& rays, bool toVolume, const float* from, float* to);
 /// The first one's way for a single fan.
 void traceFan(const ConeRays& rays, bool toVolume, const float* from, float* to);
+/// A faster transpose of that. It does nothing and returns false without AVX-512, or where rays lie too close together.
+bool gatherFan(const ConeRays& rays, const float* lines, float* slice);
 
 } // namespace elsa::detail

@@ -29,7 +29,8 @@ public:
         DataContainer<float> filtered = roomToFilter(slices);
         if (ramp_)
             ramp_->apply(lines, filtered.data(), slab.viewCount * slices, false);
-        place_.each(SumViews{slab, ramp_ ? filtered.data() : lines, volume}, slab.groups() * slab.height * slab.width);
+        place_.each(InTeams<SumViews>{{slab, ramp_ ? filtered.data() : lines, volume}},
+                    SumViews::Voxel::teams(slab.width, slab.height, slices));
     }
 
     void toLines(const float* volume, float* lines, Index slices) const override {

@@ -35,8 +35,13 @@ void streamMap(const DeviceMap& map, const Place& place, bool toVolume, Stream i
     for (Index part = 0; part <= count; ++part) {
         throwIfInterrupted();
         if (const Index turn = part % 2; part < count) {
-            machine.upload(in.parts[turn].data(), from + in.offsetOf(part * atOnce), in.runsOf(sizeOf(part)),
-                           done[turn]);
+            const float* first = from + in.offsetOf(part * atOnce);
+            const Runs runs = in.runsOf(sizeOf(part));
+            if (place.holds(from))
+                place.each(CopyBox{first, in.parts[turn].data(), 1, runs.pitch / 4, 0, 0, 1, runs.bytes / 4},
+                           runs.count * runs.bytes / 4);
+            else
+                machine.upload(in.parts[turn].data(), first, runs, done[turn]);
             (map.*(toVolume ? &DeviceMap::toVolume : &DeviceMap::toLines))(in.parts[turn].data(),
                                                                            out.parts[turn].data(), sizeOf(part));
             done[turn] = machine.mark();

@@ -24,7 +24,7 @@ std::unique_ptr<DeviceMap> projectorMap(const Place& place, const Projector& pro
 std::unique_ptr<DeviceMap> fbpMap(const Place& place, const Projector& projector, const FbpOptions& options);
 
 /// Applies a map between the projector's shapes. From the host, the slices of a parallel beam go a few at a time: while
-/// some are computed, the next travel to the device and the last back.
+/// some are computed, the next travel to the device and the last back. `from` may also be an array of the place.
 void applyMap(const DeviceMap& map, const Projector& projector, const Application& how, const float* from, float* to);
 
 /// Applies a projector, an FBP or the transpose of one to `count` arrays in the memory of a GPU or, without `gpu`, of

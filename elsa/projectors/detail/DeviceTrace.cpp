@@ -47,7 +47,8 @@ public:
     }
 
     void toVolume(const float* lines, float* volume, Index /*slices*/) const override {
-        place_.each(GatherRays{traced_, lines, volume}, Index{traced_.size[0]} * traced_.size[1] * traced_.size[2]);
+        place_.each(InTeams<GatherRays>{{traced_, lines, volume}},
+                    GatherRays::Voxel::teams(traced_.size[0], traced_.size[1], traced_.size[2]));
     }
 
     void toLines(const float* volume, float* lines, Index /*slices*/) const override {

@@ -1,7 +1,7 @@
 #pragma once
 
-// FDK's matrices, row by row, for host and device. Each lists the taps of one output with `forEachTap(i, visit)`, where
-// `visit` gets an input's index and its weight. A transpose visits the same taps, so it is exact by construction.
+// FDK's matrices, row by row. Each lists the taps of one output with `forEachTap`, whose `visit` gets an input's index
+// and its weight. The CPU's transposes visit the same taps, so they are exact by construction.
 
 #include "elsa/projectors/detail/ConeRays.h"
 
@@ -35,6 +35,21 @@ struct FrameTaps {
     Index rows, columns, width;
 };
 
+/// Calls `visit(i, j, weight)` for the points of a plane that linear interpolation at (a, b) uses.
+template <class Visit>
+void forEachCorner(double a, double b, Index countA, Index countB, const Visit& visit) {
+    const bool inside = a > -1 && a < static_cast<double>(countA) && b > -1 && b < static_cast<double>(countB);
+    if (!inside)
+        return;
+    for (int corner = 0; corner < 4; ++corner) {
+        const double i = std::floor(a) + (corner & 1);
+        const double j = std::floor(b) + (corner >> 1);
+        const double weight = (1 - std::abs(a - i)) * (1 - std::abs(b - j));
+        if (i >= 0 && i < static_cast<double>(countA) && j >= 0 && j < static_cast<double>(countB) && weight > 0)
+            visit(static_cast<Index>(i), static_cast<Index>(j), weight);
+    }
+}
+
 /// A voxel's distance from the middle ray, in columns at the axis, and from the source along that ray, where the axis
 /// has 1. Each is the sum of its terms times 1, x and y. So is what a source off the plane z = 0 adds to its height.
 struct FeldkampView {
@@ -45,7 +60,7 @@ struct FeldkampView {
 struct VoxelTaps {
     /// Of the frame of one view.
     template <class Visit>
-    ELSA_HOST_DEVICE void forEachTap(Index view, Index z, Index y, Index x, const Visit& visit) const {
+    void forEachTap(Index view, Index z, Index y, Index x, const Visit& visit) const {
         const auto at = [&](const double (&terms)[3]) {
             return terms[0] + terms[1] * static_cast<double>(x) + terms[2] * static_cast<double>(y);
         };
@@ -57,11 +72,6 @@ struct VoxelTaps {
                       [&](Index atColumn, Index atRow, double weight) {
                           visit((view * rows + atRow) * pitch + atColumn, weight * scale * scale);
                       });
-    }
-    template <class Visit>
-    ELSA_HOST_DEVICE void forEachTap(Index i, const Visit& visit) const {
-        for (Index view = 0; view < viewCount; ++view)
-            forEachTap(view, i / grid.stride(2), i / grid.size[0] % grid.size[1], i % grid.size[0], visit);
     }
 
     const FeldkampView* views;

@@ -3,7 +3,7 @@
 // The parallel beam's projector pair and the ramp filter, for a `Machine`. Coordinates and sums are floats, and each
 // value is written by one call alone.
 
-#include "elsa/core/detail/Random.h"
+#include "elsa/compute/detail/Teams.h"
 
 namespace elsa::detail {
 
@@ -54,7 +54,7 @@ struct SumRays {
                                                             Index{steep ? at : line} * slab.width + (steep ? line : at);
                                        for (int z = 0; z < RaySlab::depth; ++z)
                                            if (first + z < slab.slices)
-                                               sums[z] += weight * voxel[z * area];
+                                               sums[z] += weight * readOnly(voxel + z * area);
                                    });
         for (int z = 0; z < RaySlab::depth; ++z)
             if (first + z < slab.slices)
@@ -66,26 +66,67 @@ struct SumRays {
     float* rows;
 };
 
-/// For each (group of slices, y, x).
+/// Its transpose. In each round, a team stages the columns that its voxels land in, for some views.
 struct SumViews {
-    ELSA_HOST_DEVICE void operator()(Index i) const {
-        const Index area = Index{slab.height} * slab.width;
-        const auto first = static_cast<int>(i / area) * RaySlab::depth;
-        const auto y = static_cast<float>(Index{i % area / slab.width}), x = static_cast<float>(i % slab.width);
-        float sums[RaySlab::depth] = {};
-        for (Index number = 0; number < slab.viewCount; ++number) {
-            const FloatView view = slab.views[number];
-            const float* row = rows + (number * slab.slices + first) * slab.columns;
-            RaySlab::underTriangle(view.origin + view.dx * x + view.dy * y, view.width, 1 / view.width, slab.columns,
-                                   [&](int column, float weight) {
-                                       for (int z = 0; z < RaySlab::depth; ++z)
-                                           if (first + z < slab.slices)
-                                               sums[z] += view.height * weight * row[Index{z} * slab.columns + column];
-                                   });
-        }
+    static constexpr int viewsAtOnce = 8, window = 32;
+    static_assert(viewsAtOnce * window == teamThreads);
+    using Voxel = TeamVoxel<16, 16, RaySlab::depth, RaySlab::depth>;
+    struct Own {
+        Voxel voxel;
+        float sums[RaySlab::depth];
+    };
+    struct Shared {
+        float values[viewsAtOnce][RaySlab::depth][window];
+        int firsts[viewsAtOnce];
+    };
+
+    ELSA_HOST_DEVICE int rounds() const { return (slab.viewCount + viewsAtOnce - 1) / viewsAtOnce; }
+    ELSA_HOST_DEVICE Own start(Index team, int thread) const {
+        return {Voxel::of(team, thread, slab.width, slab.height), {}};
+    }
+
+    ELSA_HOST_DEVICE float valueAt(int view, int slice, int column) const {
+        return slice < slab.slices && column >= 0 && column < slab.columns
+                   ? readOnly(rows + (Index{view} * slab.slices + slice) * slab.columns + column)
+                   : 0;
+    }
+
+    ELSA_HOST_DEVICE void stage(const Own& own, int thread, int round, Shared& shared) const {
+        const int place = thread / window, number = round * viewsAtOnce + place;
+        if (number >= slab.viewCount)
+            return;
+        const FloatView view = slab.views[number];
+        const int first = windowAround(view.origin + view.dx * own.voxel.middleX + view.dy * own.voxel.middleY, window);
         for (int z = 0; z < RaySlab::depth; ++z)
-            if (first + z < slab.slices)
-                volume[(first + z) * area + i % area] = sums[z];
+            shared.values[place][z][thread % window] = valueAt(number, own.voxel.z + z, first + thread % window);
+        if (thread % window == 0)
+            shared.firsts[place] = first;
+    }
+
+    ELSA_HOST_DEVICE void use(Own& own, int round, const Shared& shared) const {
+        const Voxel& voxel = own.voxel;
+        if (voxel.x >= slab.width || voxel.y >= slab.height)
+            return;
+        for (int place = 0, number = round * viewsAtOnce; place < viewsAtOnce && number < slab.viewCount;
+             ++place, ++number) {
+            const FloatView view = slab.views[number];
+            const float middle =
+                view.origin + view.dx * static_cast<float>(voxel.x) + view.dy * static_cast<float>(voxel.y);
+            RaySlab::underTriangle(middle, view.width, 1 / view.width, slab.columns, [&](int column, float weight) {
+                const int at = column - shared.firsts[place];
+                for (int z = 0; z < RaySlab::depth; ++z)
+                    own.sums[z] +=
+                        view.height * weight *
+                        (at >= 0 && at < window ? shared.values[place][z][at] : valueAt(number, voxel.z + z, column));
+            });
+        }
+    }
+
+    ELSA_HOST_DEVICE void finish(const Own& own) const {
+        const Voxel& voxel = own.voxel;
+        for (int z = 0; z < RaySlab::depth; ++z)
+            if (voxel.x < slab.width && voxel.y < slab.height && voxel.z + z < slab.slices)
+                volume[(Index{voxel.z + z} * slab.height + voxel.y) * slab.width + voxel.x] = own.sums[z];
     }
 
     RaySlab slab;

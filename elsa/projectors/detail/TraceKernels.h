@@ -1,9 +1,9 @@
 #pragma once
 
-// The rays of ConeRays.h for a `Machine`, in floats. The transpose takes one voxel in each call, and looks for the rays
-// that pass it, so that nothing is added atomically.
+// The rays of ConeRays.h for a `Machine`, in floats. The transpose takes one voxel in each thread, and looks for the
+// rays that pass it, so that nothing is added atomically.
 
-#include "elsa/core/detail/Random.h"
+#include "elsa/compute/detail/Teams.h"
 
 namespace elsa::detail {
 
@@ -67,8 +67,8 @@ struct TraceRays {
             const float right = a - floorf(a), up = b - floorf(b);
             const Index corner = plane * toPlane + atA * toA + atB * toB;
             const auto along = [&](Index first) {
-                return (atA >= 0 ? (1 - right) * volume[first] : 0) +
-                       (atA + 1 < countA ? right * volume[first + toA] : 0);
+                return (atA >= 0 ? (1 - right) * readOnly(volume + first) : 0) +
+                       (atA + 1 < countA ? right * readOnly(volume + first + toA) : 0);
             };
             sum +=
                 (atB >= 0 ? (1 - up) * along(corner) : 0) + (atB + 1 < countB && up > 0 ? up * along(corner + toB) : 0);
@@ -81,32 +81,81 @@ struct TraceRays {
     float* lines;
 };
 
-/// For each voxel.
+/// Its transpose. In each view, a team stages the rays around its voxels, so that each is worked out once.
 struct GatherRays {
+    static constexpr int windowRows = 12, windowColumns = 21;
+    static_assert(windowRows * windowColumns <= teamThreads);
+    using Voxel = TeamVoxel<8, 8, 4>;
+    struct Own {
+        Voxel voxel;
+        float sum;
+    };
+    struct Shared {
+        FloatRay rays[windowRows * windowColumns];
+        int top, left;
+    };
     struct Span {
         int begin, end;
     };
 
-    ELSA_HOST_DEVICE void operator()(Index i) const {
-        const auto slice = static_cast<int>(i / t.size[0] / t.size[1]);
-        const auto x = static_cast<float>(i % t.size[0]), y = static_cast<float>(Index{i / t.size[0]} % t.size[1]),
-                   z = static_cast<float>(slice);
-        float sum = 0;
-        for (Index number = 0; number < t.viewCount; ++number) {
-            const TraceView& view = t.views[number];
-            const Span columns = spanOf(view.column, view.depth, x, y, z, t.columns);
-            const Span rows = t.stack ? Span{slice, slice + 1} : spanOf(view.row, view.depth, x, y, z, t.rows);
-            for (int row = rows.begin; row < rows.end; ++row)
-                for (int column = columns.begin; column < columns.end; ++column) {
-                    const FloatRay ray = view.ray(t.voxel, static_cast<float>(row), static_cast<float>(column));
-                    const float plane = ray.axis == 0 ? x : ray.axis == 1 ? y : z;
-                    const float a = 1 - fabsf(ray.startA + ray.slopeA * plane - (ray.axis == 0 ? y : x));
-                    const float b = 1 - fabsf(ray.startB + ray.slopeB * plane - (ray.axis == 2 ? y : z));
-                    if (a > 0 && b > 0)
-                        sum += a * b * ray.length * lines[(number * t.rows + row) * t.columns + column];
-                }
+    ELSA_HOST_DEVICE int rounds() const { return t.viewCount; }
+    ELSA_HOST_DEVICE Own start(Index team, int thread) const {
+        return {Voxel::of(team, thread, t.size[0], t.size[1]), 0};
+    }
+
+    /// With its length times its value.
+    ELSA_HOST_DEVICE FloatRay rayAt(int view, int row, int column) const {
+        FloatRay ray = t.views[view].ray(t.voxel, static_cast<float>(row), static_cast<float>(column));
+        ray.length *= readOnly(lines + (Index{view} * t.rows + row) * t.columns + column);
+        return ray;
+    }
+
+    ELSA_HOST_DEVICE void stage(const Own& own, int thread, int number, Shared& shared) const {
+        const TraceView& view = t.views[number];
+        const auto at = [&](const float (&terms)[4]) {
+            return terms[0] * own.voxel.middleX + terms[1] * own.voxel.middleY + terms[2] * own.voxel.middleZ +
+                   terms[3];
+        };
+        const int top = windowAround(t.stack ? own.voxel.middleZ : at(view.row) / at(view.depth), windowRows);
+        const int left = windowAround(at(view.column) / at(view.depth), windowColumns);
+        const int row = top + thread / windowColumns, column = left + thread % windowColumns;
+        if (thread < windowRows * windowColumns && row >= 0 && row < t.rows && column >= 0 && column < t.columns)
+            shared.rays[thread] = rayAt(number, row, column);
+        if (thread == 0) {
+            shared.top = top;
+            shared.left = left;
         }
-        volume[i] = sum;
+    }
+
+    ELSA_HOST_DEVICE bool isInside(const Voxel& voxel) const {
+        return voxel.x < t.size[0] && voxel.y < t.size[1] && voxel.z < t.size[2];
+    }
+
+    ELSA_HOST_DEVICE void use(Own& own, int number, const Shared& shared) const {
+        if (!isInside(own.voxel))
+            return;
+        const auto x = static_cast<float>(own.voxel.x), y = static_cast<float>(own.voxel.y),
+                   z = static_cast<float>(own.voxel.z);
+        const TraceView& view = t.views[number];
+        const Span columns = spanOf(view.column, view.depth, x, y, z, t.columns);
+        const Span rows = t.stack ? Span{own.voxel.z, own.voxel.z + 1} : spanOf(view.row, view.depth, x, y, z, t.rows);
+        for (int row = rows.begin; row < rows.end; ++row)
+            for (int column = columns.begin; column < columns.end; ++column) {
+                const int down = row - shared.top, right = column - shared.left;
+                const FloatRay ray = down >= 0 && down < windowRows && right >= 0 && right < windowColumns
+                                         ? shared.rays[down * windowColumns + right]
+                                         : rayAt(number, row, column);
+                const float plane = ray.axis == 0 ? x : ray.axis == 1 ? y : z;
+                const float a = 1 - fabsf(ray.startA + ray.slopeA * plane - (ray.axis == 0 ? y : x));
+                const float b = 1 - fabsf(ray.startB + ray.slopeB * plane - (ray.axis == 2 ? y : z));
+                if (a > 0 && b > 0)
+                    own.sum += a * b * ray.length;
+            }
+    }
+
+    ELSA_HOST_DEVICE void finish(const Own& own) const {
+        if (isInside(own.voxel))
+            volume[(Index{own.voxel.z} * t.size[1] + own.voxel.y) * t.size[0] + own.voxel.x] = own.sum;
     }
 
     /// The columns or rows on which points land that lie within one voxel of this one, along each axis.
