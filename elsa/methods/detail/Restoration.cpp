@@ -188,10 +188,12 @@ std::vector<Rounds::Slab> Restoration::takeSample(Workshop& workshop, const Time
     // With their halos. A later run takes the same sample, whatever its budget.
     const Findings rooms = workshop.settleTogether(format("sample-of-{}", pool.parts), [&] {
         const Index within = workshop.slicesWithin(1e18);
-        const Index most =
-            within >= all.size() ? schedule.sampleSlices : std::min(within + 2 * restorerHalo, schedule.sampleSlices);
-        return Findings{
-            {"slices", pool.joined({static_cast<double>(within >= all.size() && most >= all.size() ? 0 : most)})}};
+        // The parts share the sample out, as far as their slabs still fill the vectors.
+        const Index share =
+            std::min(std::max<Index>(ceilDiv<Index>(schedule.sampleSlices, pool.parts), 8), schedule.sampleSlices);
+        const Index most = within >= all.size() ? share : std::min(within + 2 * restorerHalo, share);
+        const bool whole = within >= all.size() && most >= all.size() + (pool.parts > 1 ? 2 * restorerHalo : 0);
+        return Findings{{"slices", pool.joined({static_cast<double>(whole ? 0 : most)})}};
     });
     const auto room = static_cast<Index>(rooms.numbers("slices").at(pool.part));
     const Index count = std::clamp<Index>(room / 8, 1, 6);

@@ -36,14 +36,15 @@ Stand standOf(const Findings& kept) {
 }
 
 /// So many that a round does not come past a voxel's noise often enough to learn it.
-std::vector<Example> examplesFor(const Rounds& rounds, Index round, ml::Model<float>& network,
+std::vector<Example> examplesFor(const Rounds& rounds, Index round, Index parts, ml::Model<float>& network,
                                  const std::vector<Rounds::Slab>& sample) {
     Index voxels = 0;
     for (const Rounds::Slab& slab : sample)
         voxels += slab.firstObject.size();
     const double seen = 1024.0 * static_cast<double>(rounds.sampling.batchSize * rounds.steps) /
                         static_cast<double>(rounds.count * voxels);
-    const Index each = std::clamp<Index>(std::lround(seen / 8), 1, std::clamp<Index>((1 << 22) / voxels, 1, 24));
+    const Index each =
+        std::clamp<Index>(std::lround(seen / 8), 1, std::clamp<Index>((1 << 22) / parts / voxels, 1, 24));
     // A part of the first object keeps the rounds from drifting away from its texture. With a missing wedge it would
     // keep the shadows.
     const float anchor = rounds.sampling.isotropic ? 0.2F : 0;
@@ -84,7 +85,7 @@ Findings Rounds::train(ml::Model<float>& network, Workshop& workshop,
     double nextSave = 2;
     bool told = seconds.has_value();
     for (const Index first = stand.round; stand.round < count;) {
-        const std::vector<Example> examples = examplesFor(*this, stand.round, network, sample);
+        const std::vector<Example> examples = examplesFor(*this, stand.round, workshop.pool().parts, network, sample);
         const bool resumes = !stand.within.empty();
         // Muon's steps have a fixed size, so a trained network takes smaller ones.
         const double rate =

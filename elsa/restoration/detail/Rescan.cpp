@@ -32,7 +32,7 @@ double drawCounts(double mean, Random& random) {
 } // namespace
 
 Array turnedObject(const Array& object, double angle, double zoom, bool mirror, bool endless) {
-    const Index size = object.shape(1);
+    const Index size = object.shape(1), count = object.size();
     const double middle = (size - 1) / 2.0;
     const double cosine = std::cos(angle) / zoom;
     const double sine = std::sin(angle) / zoom;
@@ -47,13 +47,18 @@ Array turnedObject(const Array& object, double angle, double zoom, bool mirror, 
                     continue;
                 const auto across = cubicWeights(static_cast<float>(u - std::floor(u)));
                 const auto down = cubicWeights(static_cast<float>(v - std::floor(v)));
-                for (Index j = 0; j < 4; ++j)
-                    for (Index i = 0; i < 4; ++i) {
-                        const Index from = mirrored(static_cast<Index>(std::floor(v)) - 1 + j, size) * size +
-                                           mirrored(static_cast<Index>(std::floor(u)) - 1 + i, size);
-                        for (Index z = 0; z < object.shape(0); ++z)
-                            result[(z * size + y) * size + x] += down[j] * across[i] * object[z * size * size + from];
-                    }
+                std::array<Index, 4> lines{}, columns{};
+                for (Index i = 0; i < 4; ++i) {
+                    lines[i] = mirrored(static_cast<Index>(std::floor(v)) - 1 + i, size) * size;
+                    columns[i] = mirrored(static_cast<Index>(std::floor(u)) - 1 + i, size);
+                }
+                for (Index slice = 0; slice < count; slice += size * size) {
+                    float sum = 0;
+                    for (Index j = 0; j < 4; ++j)
+                        for (Index i = 0; i < 4; ++i)
+                            sum += down[j] * across[i] * object[slice + lines[j] + columns[i]];
+                    result[slice + y * size + x] = sum;
+                }
             }
     });
     return result;

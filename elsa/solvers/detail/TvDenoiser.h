@@ -22,8 +22,7 @@ private:
 
     Place place_;
     float weight_, lowest_, highest_;
-    /// 1 if differences between slices count, and else 0.
-    float across_;
+    /// The last is empty unless differences between slices count.
     DataContainer<float> right_, down_, deep_;
 };
 

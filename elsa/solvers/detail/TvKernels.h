@@ -95,7 +95,7 @@ struct MisfitAhead {
     const float* y;
 };
 
-// The rest is for a machine. The host has loops of its own, which its compiler vectorises.
+// The rest is for a machine. The host has loops of its own, on vectors.
 
 /// An array (z, y, x), and the differences to its next elements along the axes 0 to 2. They are 0 at its ends.
 struct Neighbours {
