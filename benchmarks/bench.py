@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import beamtime
@@ -24,6 +24,7 @@ import restoration
 import scans
 import tifffile
 from example_work import EXAMPLES
+from kernel_work import KERNELS
 from ranks import ranks
 from work import NETWORKS, SHARED
 
@@ -164,9 +165,12 @@ def projectors(bench: Bench) -> None:
 
 
 def cone(bench: Bench) -> None:
-    results = bench.measure({side: [f"fdk_{side}"] for side in ("elsa", "rtk")}, script="toolkit_work.py")
-    bench.require_agreement("fbp-cone-elsa", "fbp-cone-rtk", 0.01)
-    bench.compare("FDK 256³, 360 views", column(results["elsa"]), "RTK", column(results["rtk"]))
+    for size in ("256", "512"):
+        # At 512, RTK takes minutes.
+        own = bench if size == "256" else replace(bench, rounds=1)
+        results = own.measure({side: [f"fdk_{side}", size] for side in ("elsa", "rtk")}, script="toolkit_work.py")
+        bench.require_agreement("fbp-cone-elsa", "fbp-cone-rtk", 0.01)
+        bench.compare(f"FDK {size}³, 360 views", column(results["elsa"]), "RTK", column(results["rtk"]))
 
 
 def tv(bench: Bench) -> None:
@@ -187,9 +191,17 @@ def whole(bench: Bench) -> None:
 
 
 def peak(bench: Bench) -> None:
-    results = bench.measure({"peak": ["peak"]})["peak"]
-    for title, unit in (("A large matrix product", "GFLOP/s"), ("A large copy", "GB/s")):
-        bench.add(title, spread(column(results, unit), unit))
+    # Other work on the machine only ever slows a run, so the best rounds are compared.
+    units = "GFLOP/s", "GB/s"
+    limits = bench.measure({"peak": ["peak"]})["peak"]
+    kernels = bench.measure({name: ["rates", name] for name in KERNELS}, script="kernel_work.py")
+    limits += bench.measure({"peak": ["peak"]})["peak"]
+    most = {unit: max(column(limits, unit)) for unit in units}
+    for title, unit in zip(("A large matrix product", "A large copy"), units, strict=True):
+        bench.add(title, f"{most[unit]:.0f} {unit}")
+    for name, runs in kernels.items():
+        rates = {unit: max(column(runs, unit)) for unit in units}
+        bench.add(name, ", ".join(f"{rate:.3g} {unit} ({rate / most[unit]:.0%})" for unit, rate in rates.items()))
 
 
 def primal_dual(bench: Bench) -> None:

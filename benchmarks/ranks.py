@@ -32,10 +32,10 @@ class Run(NamedTuple):
     peak: float  # Of the largest rank, in MB.
 
 
-def launched(bench: "Bench", count: int, words: tuple[str, ...], slices: int) -> Run:
+def launched(bench: "Bench", count: int, words: tuple[str, ...], slices: int, size: int = 512) -> Run:
     """On as many cores as ranks. Otherwise a single rank would read and write on a second core."""
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))
-    job = ["elsa", *words, f"{slices}.h5", "-o", f"ranks-{count}.npy", "--quiet", "--json"]
+    job = ["elsa", *words, f"{slices}-{size}.h5", "-o", f"ranks-{count}.npy", "--quiet", "--json"]
     command = [sys.executable, "-c", METER, "taskset", "-c", cores, *MPIRUN.split(), "-n", str(count), *job]
     (bench.folder / f"ranks-{count}.npy").unlink(missing_ok=True)
     start = time.perf_counter()
@@ -57,7 +57,8 @@ def write_scans(bench: "Bench") -> None:
         counts, flats, darks = (
             np.tile(frames.read(), (1, slices // 8, 1)) for frames in (thin.projections, thin.flats, thin.darks)
         )
-        elsa.write_scan(bench.folder / f"{slices}.h5", elsa.Scan(counts, thin.angles, flats=flats, darks=darks))
+        elsa.write_scan(bench.folder / f"{slices}-512.h5", elsa.Scan(counts, thin.angles, flats=flats, darks=darks))
+    elsa.write_scan(bench.folder / "16-256.h5", elsa.simulate(size=256, slices=16, views=360)[0])
     elsa.denoise(thin, steps=20, save_model=bench.folder / "denoiser")
 
 
@@ -65,11 +66,11 @@ def ranks(bench: "Bench") -> None:
     write_scans(bench)
     count, applying = bench.threads, ("denoise", "--model", "denoiser")
 
-    def compared(title: str, words: tuple[str, ...], slices: int, tolerance: float) -> Run:
-        pairs = [[launched(bench, n, words, slices) for n in (count, 1)] for _ in range(bench.rounds)]
+    def compared(title: str, words: tuple[str, ...], slices: int, tolerance: float, size: int = 512) -> Run:
+        pairs = [[launched(bench, n, words, slices, size) for n in (count, 1)] for _ in range(bench.rounds)]
         bench.require_agreement(f"ranks-{count}", "ranks-1", tolerance)
         ours, one = zip(*pairs, strict=True)
-        work = f"{count} ranks, {title}, {slices}×512²"
+        work = f"{count} ranks, {title}, {slices}×{size}²"
         bench.compare(work, [run.seconds for run in ours], "elsa, 1 rank", [run.seconds for run in one], "s")
         return median(ours)
 
@@ -79,3 +80,4 @@ def ranks(bench: "Bench") -> None:
         f"Peak memory of a rank, {FEW}×512²", f"{whole.peak:.0f} MB", f"elsa, {FEW // 2}×512²", f"{half.peak:.0f} MB"
     )
     compared(f"denoise with {STEPS} steps", ("denoise", "--steps", str(STEPS)), FEW // 2, 0.2)
+    compared("denoise", ("denoise",), 16, 0.2, 256)

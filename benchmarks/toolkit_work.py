@@ -9,34 +9,36 @@ from typing import Any
 import numpy as np
 from work import THREADS, milliseconds, train
 
-CONE_SIZE, CONE_VIEWS, SOURCE_ORIGIN, SOURCE_DETECTOR = 256, 360, 1000, 2000
+CONE_VIEWS = 360
+# In the sizes of the volume.
+SOURCE_ORIGIN, SOURCE_DETECTOR = 1000 / 256, 2000 / 256
 BATCH = 4
 
 
-def fdk_elsa() -> dict[str, float]:
+def fdk_elsa(size: str) -> dict[str, float]:
     """It saves the input for the peer."""
     import elsa
 
-    n = CONE_SIZE
-    beam = elsa.ConeBeam(elsa.full_turn(CONE_VIEWS), n, n, 2, SOURCE_ORIGIN, SOURCE_DETECTOR)
+    n = int(size)
+    beam = elsa.ConeBeam(elsa.full_turn(CONE_VIEWS), n, n, 2, n * SOURCE_ORIGIN, n * SOURCE_DETECTOR)
     projector = elsa.Projector(beam, (n, n, n), device="cpu")
-    if not Path("cone.npy").exists():
-        np.save("cone", elsa.Phantom.shepp_logan(0.9 * n).project(beam))
-    lines = np.load("cone.npy")
+    if not Path(f"cone-{n}.npy").exists():
+        np.save(f"cone-{n}", elsa.Phantom.shepp_logan(0.9 * n).project(beam))
+    lines = np.load(f"cone-{n}.npy")
     np.save("fbp-cone-elsa", elsa.fbp(projector, lines)[5 * n // 8])
     return {"ms": milliseconds(lambda: elsa.fbp(projector, lines))}
 
 
-def fdk_rtk() -> dict[str, float]:
+def fdk_rtk(size: str) -> dict[str, float]:
     import itk
     from itk import RTK
 
-    n = CONE_SIZE
+    n = int(size)
     itk.MultiThreaderBase.SetGlobalDefaultNumberOfThreads(THREADS)
     geometry = RTK.ThreeDCircularProjectionGeometry.New()
     for view in range(CONE_VIEWS):
-        geometry.AddProjection(SOURCE_ORIGIN, SOURCE_DETECTOR, 360 * view / CONE_VIEWS)
-    lines = itk.image_from_array(np.load("cone.npy"))
+        geometry.AddProjection(n * SOURCE_ORIGIN, n * SOURCE_DETECTOR, 360 * view / CONE_VIEWS)
+    lines = itk.image_from_array(np.load(f"cone-{n}.npy"))
     lines.SetSpacing([2, 2, 1])
     lines.SetOrigin([1 - n, 1 - n, 0])
     image = itk.Image[itk.F, 3]

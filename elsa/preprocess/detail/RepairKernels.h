@@ -1,6 +1,6 @@
 #pragma once
 
-// Repairs of rare faults, at any place. A mender first looks at each value with `suspects(line, x)`, where a line is a
+// Repairs of rare faults, at any place. A mender first looks at each value with `suspects(line)(x)`, where a line is a
 // row of a view. A line with a suspect then goes through `mend(line, counts)`, which counts its `kinds` of repairs.
 
 #include "elsa/core/detail/Random.h"
@@ -60,12 +60,15 @@ struct FlatFieldMender {
     enum Kind { Dead, Dropped, Floored };
     static constexpr Index kinds = 3;
 
-    ELSA_HOST_DEVICE bool suspects(Index line, Index x) const {
+    ELSA_HOST_DEVICE auto suspects(Index line) const {
         const Index row = line % rows;
-        const float signal = values[line * columns + x] - darks[row * columns + x];
-        const float share = values[line * columns + x] = signal / beams[row * columns + x];
-        // Without a branch, so that a line's loop fills vectors.
-        return static_cast<bool>(static_cast<int>(signal < lows[row]) | static_cast<int>(!(fabsf(share) < 1e30F)));
+        return [own = values + line * columns, dark = darks + row * columns, beam = beams + row * columns,
+                low = lows[row]](Index x) {
+            const float signal = own[x] - dark[x], share = signal / beam[x];
+            own[x] = share;
+            // Without a branch, so that a line's loop fills vectors.
+            return static_cast<int>(signal < low) | static_cast<int>(!(fabsf(share) < 1e30F));
+        };
     }
 
     ELSA_HOST_DEVICE void mend(Index line, float* counts) const {
@@ -147,7 +150,9 @@ struct ZingerBars {
 struct ZingerMender {
     static constexpr Index kinds = 1;
 
-    ELSA_HOST_DEVICE bool suspects(Index line, Index x) const { return standsOut(line, line % rows, x); }
+    ELSA_HOST_DEVICE auto suspects(Index line) const {
+        return [this, line, y = line % rows](Index x) { return static_cast<int>(standsOut(line, y, x)); };
+    }
 
     ELSA_HOST_DEVICE void mend(Index line, float* counts) const {
         const Index y = line % rows;
@@ -195,7 +200,7 @@ struct ZingerMender {
 template <class Mender>
 struct MarkLines {
     ELSA_HOST_DEVICE void operator()(Index line, Index x) const {
-        if (mender.suspects(line, x))
+        if (mender.suspects(line)(x) != 0)
             counts[line * Mender::kinds] = 1;
     }
 

@@ -24,15 +24,14 @@ public:
         }
         // A line is mended while it is in the cache.
         parallelFor(lines, [&](Range mine) {
-            const Mender own = mender;
             for (Index line = mine.begin; line < mine.end; ++line) {
                 throwIfInterrupted();
+                const auto isSuspect = mender.suspects(line);
                 int suspects = 0;
-#pragma omp simd reduction(| : suspects)
-                for (Index x = 0; x < own.columns; ++x)
-                    suspects |= static_cast<int>(own.suspects(line, x));
+                for (Index x = 0, columns = mender.columns; x < columns; ++x)
+                    suspects |= isSuspect(x);
                 if (suspects != 0)
-                    own.mend(line, counts + line * Mender::kinds);
+                    mender.mend(line, counts + line * Mender::kinds);
             }
         });
     }
