@@ -197,7 +197,7 @@ def peak(bench: Bench) -> None:
     kernels = bench.measure({name: ["rates", name] for name in KERNELS}, script="kernel_work.py")
     limits += bench.measure({"peak": ["peak"]})["peak"]
     most = {unit: max(column(limits, unit)) for unit in units}
-    for title, unit in zip(("A large matrix product", "A large copy"), units, strict=True):
+    for title, unit in zip(("A large matrix product", "A pass over a large array"), units, strict=True):
         bench.add(title, f"{most[unit]:.0f} {unit}")
     for name, runs in kernels.items():
         rates = {unit: max(column(runs, unit)) for unit in units}

@@ -194,7 +194,7 @@ def tomography_astra(work: str) -> dict[str, float]:
 
 
 def peak() -> dict[str, float]:
-    """The rates that a large matrix product and a large copy reach."""
+    """The rates that a large matrix product reaches, and a pass over a large array: a copy, or in place."""
     import torch
 
     from elsa import ml
@@ -205,7 +205,7 @@ def peak() -> dict[str, float]:
     quickest = min(milliseconds(lambda: a @ a), milliseconds(lambda: dense.predict(a.numpy(), batch_size=len(a))))
     return {
         "GFLOP/s": 2e-6 * len(a) ** 3 / quickest,
-        "GB/s": 8e-6 * len(big) / milliseconds(lambda: other.copy_(big)),
+        "GB/s": 8e-6 * len(big) / min(milliseconds(lambda: other.copy_(big)), milliseconds(big.neg_)),
     }
 
 

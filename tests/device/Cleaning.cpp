@@ -4,6 +4,7 @@
 #include "elsa/preprocess/detail/Corrections.h"
 #include "elsa/preprocess/detail/RepairKernels.h"
 #include "elsa/preprocess/detail/Statistics.h"
+#include "elsa/preprocess/detail/Uplink.h"
 #include "tests/device/Laws.h"
 #include "tests/support/Support.h"
 
@@ -93,6 +94,19 @@ void checkCleaning(const std::string& device) {
             CHECK(relativeError(place.fetched(Views::clean(views.fetch(region), there, place)), expected) < 1e-4);
             CHECK(there.stored().values() == onHost.stored().values());
             CHECK(onHost.stored().values().size() >= 4);
+        }
+        // Each slab is sent before the last one is cleaned. They overlap, repeat, grow, and go back.
+        Uplink link(place, 1);
+        std::optional<Views::Raw> waiting;
+        for (const Range rows : {Range{0, 1}, {1, 3}, {1, 3}, {3, 7}, {0, 2}, {6, 7}}) {
+            Views::Raw raw = views.fetch(views.allViews(rows));
+            link.send(raw);
+            CHECK(static_cast<bool>(raw.sent));
+            if (Tally tally; waiting) {
+                const Array expected = views.read(waiting->steps.back().out);
+                CHECK(relativeError(place.fetched(Views::clean(std::move(*waiting), tally, place)), expected) < 1e-4);
+            }
+            waiting = std::move(raw);
         }
     }
 }

@@ -110,7 +110,7 @@ TEST_CASE(
     void* module = dlopen(path.c_str(), RTLD_NOW);
     REQUIRE(module != nullptr);
     const auto has = reinterpret_cast<decltype(&elsaHasKernel)>(dlsym(module, "elsaHasKernel"));
-    CHECK(elsa::detail::emulatedKernels().size() >= 66);
+    CHECK(elsa::detail::emulatedKernels().size() >= 67);
     for (const std::string& name : elsa::detail::emulatedKernels())
         CHECK_MESSAGE(has(name.c_str()), name);
     CHECK_FALSE(has(typeid(Index).name()));

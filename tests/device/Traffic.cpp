@@ -94,13 +94,15 @@ TEST_CASE("traffic: a job's further slabs allocate nothing, and their values cro
         const double memory = leastMemory([&](double tried) { job(taller, "cpu", tried, more); });
         const Counted first = trafficOf([&] { job(shorter, "emulated", memory, few); });
         const Counted second = trafficOf([&] { job(taller, "emulated", memory, more); });
-        // The dark and the beam are two more frames. Beside these travel a slab's angles and filter, and a solver's
-        // sums.
+        // The dark and the beam are two more frames, which go up with their halo. Beside these travel a slab's angles
+        // and filter, for each of the denoiser's projectors, and a solver's sums.
         const Index slabs = more.slabs - few.slabs;
-        const double counts = (8 + 2 * halo * slabs) * (views + 2) * size, voxels = 8 * size * size;
+        const double counts = (8 * views + 2 * (8 + 2 * halo * slabs)) * size, voxels = 8 * size * size;
+        const double tables = (5 * views + 4 * size + 64) * slabs * (halo > 0 ? 4 : 1);
         CHECK((few.slabs > 1 && slabs > 0));
         CHECK(second.allocations == first.allocations);
-        CHECK((second.up - first.up) / counts == Approx(1.1).epsilon(0.1).scale(0));
+        CHECK(second.up - first.up >= counts);
+        CHECK(second.up - first.up <= counts + tables);
         CHECK((second.down - first.down) / voxels == Approx(1).epsilon(0.05).scale(0));
     }
 }

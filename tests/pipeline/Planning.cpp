@@ -43,9 +43,9 @@ TEST_CASE(
     CHECK(plan(linearCosts(1000, 1, {.whole = true}), 1e5).first == 1000);
     for (const auto& [slices, thickness] : {std::pair{128, 8}, {300, 16}, {2000, 32}}) {
         detail::Costs apart = linearCosts(slices, 40);
-        CHECK(plan(apart, 1e5).first == 32);
-        apart.sharesRows = false;
         CHECK(plan(apart, 1e5).first == thickness);
+        apart.sharedRows = 1;
+        CHECK(plan(apart, 1e5).first == 32);
     }
 }
 

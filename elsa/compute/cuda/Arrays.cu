@@ -5,6 +5,6 @@ namespace elsa::detail {
 
 extern const bool arrayKernels =
     listKernels<Fill<float>, Mix<float>, Reduce<InnerProduct<float>>, Reduce<ScaledValues<float>>,
-                Reduce<ScaledValues<double>>, ConvolveAlong, CopyBox>();
+                Reduce<ScaledValues<double>>, ConvolveAlong, CopyRuns, CopyBox>();
 
 } // namespace elsa::detail

@@ -5,6 +5,8 @@
 
 #include <cufft.h>
 
+#include <mutex>
+
 namespace elsa::detail {
 namespace {
 
@@ -53,8 +55,12 @@ public:
 
     void upload(void* to, const void* host, const Runs& runs, const Mark& after) override {
         const OnGpu current(gpu_);
-        uploads_.upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(host), runs,
-                        static_cast<cudaEvent_t>(after.get()));
+        // A table does not wait for a slab that another thread sends.
+        const std::unique_lock first(ofUploads_, std::try_to_lock);
+        const std::unique_lock second = first ? std::unique_lock<std::mutex>() : std::unique_lock(ofMoreUploads_);
+        (first ? uploads_ : moreUploads_)
+            .upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(host), runs,
+                    static_cast<cudaEvent_t>(after.get()));
     }
 
     void download(void* host, const void* from, const Runs& runs, const Mark& after) override {
@@ -100,7 +106,8 @@ private:
 
     int gpu_;
     std::shared_ptr<CUstream_st> stream_;
-    PinnedCopies uploads_, downloads_;
+    PinnedCopies uploads_, moreUploads_, downloads_;
+    std::mutex ofUploads_, ofMoreUploads_;
     std::map<Transforms, CufftPlan> plans_;
 };
 

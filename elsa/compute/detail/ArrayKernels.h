@@ -85,6 +85,17 @@ struct ConvolveAlong {
     Index reach, length, stride;
 };
 
+/// Runs of `length` values, which lie a pitch apart.
+struct CopyRuns {
+    ELSA_HOST_DEVICE void operator()(Index i) const {
+        to[i / length * toPitch + i % length] = from[i / length * fromPitch + i % length];
+    }
+
+    const float* from;
+    float* to;
+    Index length, fromPitch, toPitch;
+};
+
 /// From slices of `height` and `width`, the box of `rows` and `columns` at `top` and `left`.
 struct CopyBox {
     ELSA_HOST_DEVICE void operator()(Index i) const {

@@ -54,15 +54,12 @@ public:
 
     void upload(void* to, const void* host, const Runs& runs, const Mark& /*after*/) override {
         HostQueue::traffic.uploaded += runs.bytes * runs.count;
-        work([&] { copy(to, runs.bytes, host, runs.pitch, runs); });
+        meanwhile([&] { copy(to, runs.bytes, host, runs.pitch, runs); });
     }
 
     void download(void* host, const void* from, const Runs& runs, const Mark& /*after*/) override {
         HostQueue::traffic.downloaded += runs.bytes * runs.count;
-        const std::scoped_lock lock(mutex_);
-        expose(true);
-        copy(host, runs.pitch, from, runs.bytes, runs);
-        expose(lent_);
+        meanwhile([&] { copy(host, runs.pitch, from, runs.bytes, runs); });
     }
 
     void wait() override {
@@ -101,6 +98,14 @@ private:
         expose(true);
         step();
         expose(lent_ = false);
+    }
+
+    /// Another thread may be using what it has been lent.
+    void meanwhile(const std::function<void()>& step) {
+        const std::scoped_lock lock(mutex_);
+        expose(true);
+        step();
+        expose(lent_);
     }
 
     void expose(bool open) const {

@@ -29,8 +29,8 @@ struct Transforms {
     auto operator<=>(const Transforms&) const = default;
 };
 
-/// A device with memory of its own, which works in order while the host goes on. It serves one thread, but for
-/// downloads, which one other thread may make meanwhile.
+/// A device with memory of its own, which works in order while the host goes on. It serves one thread.
+/// Meanwhile one other thread may download, and one may allocate, mark and upload.
 class Machine {
 public:
     /// A moment in the device's work.

@@ -67,8 +67,7 @@ Views::Raw SlabSource::fetch(Range some, Index halo) const {
 SlabInput SlabSource::input(Range some, Index halo, Views::Raw raw, const std::string& device, Tally& tally,
                             bool resident) const {
     const Range computed = withHalo(some, halo);
-    // The host works out what lies beyond the detector.
-    const Place place = resident && layout().surroundings == 0 ? Place(device) : Place();
+    const Place place = resident && mayReside() ? Place(device) : Place();
     SlabInput made{some,
                    computed,
                    slab(computed, device).projector,

@@ -34,6 +34,8 @@ struct SlabSource {
     Shape shape() const { return {slices.size(), box.y.size(), box.x.size()}; }
     std::string units() const { return layout().inMillimetres ? "1/mm" : "1/pixel"; }
     double sliceSpacing() const;
+    /// Whether lines may lie on a device. The host works out what lies beyond the detector.
+    bool mayReside() const { return layout().surroundings == 0; }
 
     Range withHalo(Range some, Index halo) const;
     Slab slab(Range some, const std::string& device = "cpu") const;

@@ -14,10 +14,13 @@ public:
     Shape shape() const override { return source_.shape(); }
     Index firstSlice() const override { return source_.slices.begin; }
 
-    SlabWork fetch(Range slices, const Prepared& method, Index halo) const override {
+    SlabWork fetch(Range slices, const Prepared& method, Index halo, Uplink* link) const override {
         const Range own{firstSlice() + slices.begin, firstSlice() + slices.end};
-        return [=, this, &method, raw = source_.fetch(own, halo)](const Worker& worker, const std::string& device,
-                                                                  Tally& tally) mutable {
+        Views::Raw fetched = source_.fetch(own, halo);
+        if (link != nullptr && method.resident && source_.mayReside())
+            link->send(fetched);
+        return [=, this, &method, raw = std::move(fetched)](const Worker& worker, const std::string& device,
+                                                            Tally& tally) mutable {
             return method.make(source_.input(own, halo, std::move(raw), device, tally, method.resident), worker);
         };
     }
@@ -35,9 +38,9 @@ public:
     Index firstSlice() const override { return whole_->firstSlice(); }
     Index times() const override { return whole_->times(); }
 
-    SlabWork fetch(Range slices, const Prepared& method, Index halo) const override {
-        return [this, work = whole_->fetch(slices, method, halo)](const Worker& worker, const std::string& device,
-                                                                  Tally& tally) {
+    SlabWork fetch(Range slices, const Prepared& method, Index halo, Uplink* link) const override {
+        return [this, work = whole_->fetch(slices, method, halo, link)](const Worker& worker, const std::string& device,
+                                                                        Tally& tally) {
             SlabResult result = work(worker, device, tally);
             for (DataContainer<float>* each : {&result.volume, &result.before})
                 if (*each = cutOut(std::move(*each), box_); mask_ && !each->empty())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "elsa/methods/detail/Methods.h"
+#include "elsa/preprocess/detail/Uplink.h"
 
 namespace elsa::detail {
 
@@ -20,8 +21,9 @@ public:
     /// 0 unless it is a time series.
     virtual Index times() const { return 0; }
 
-    /// Slices count within the output, and lie within one time. The result refers to `method`.
-    virtual SlabWork fetch(Range slices, const Prepared& method, Index halo) const = 0;
+    /// Slices count within the output, and lie within one time. The result refers to `method`. If there is a
+    /// link to the device, the counts may set out on it.
+    virtual SlabWork fetch(Range slices, const Prepared& method, Index halo, Uplink* link) const = 0;
 };
 
 /// Of one scan. It refers to `source`.

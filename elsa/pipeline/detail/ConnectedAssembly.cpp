@@ -84,7 +84,7 @@ public:
     Shape shape() const override { return {slices_.size(), parts_[0].source.volume[1], parts_[0].source.volume[2]}; }
     Index firstSlice() const override { return slices_.begin; }
 
-    SlabWork fetch(Range slices, const Prepared& method, Index halo) const override {
+    SlabWork fetch(Range slices, const Prepared& method, Index halo, Uplink* /*link*/) const override {
         return [=, this, &method](const Worker& worker, const std::string& device, Tally& tally) {
             const Range own{slices_.begin + slices.begin, slices_.begin + slices.end};
             SlabResult all;

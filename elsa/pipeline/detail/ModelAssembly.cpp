@@ -58,7 +58,7 @@ double ModelAssembly::bytes(Index thickness) const {
                static_cast<double>(std::min(thickness + 2 * tile[0], depth()) + (tiling_->channels() + 2) * thickness);
 }
 
-SlabWork ModelAssembly::fetch(Range slices, const Prepared& /*method*/, Index /*halo*/) const {
+SlabWork ModelAssembly::fetch(Range slices, const Prepared& /*method*/, Index /*halo*/, Uplink* /*link*/) const {
     const Index before = slices.begin / depth() * depth();
     const Range own{slices.begin - before, slices.end - before};
     const Index halo = tiling_ ? 0 : std::max(networks_[0].inputShapes()[0][1] / 2, restorerHalo);

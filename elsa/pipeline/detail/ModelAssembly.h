@@ -15,7 +15,7 @@ public:
     Shape shape() const override { return volume_.slices.shape(); }
     Index firstSlice() const override { return 0; }
     Index times() const override { return volume_.times; }
-    SlabWork fetch(Range slices, const Prepared& method, Index halo) const override;
+    SlabWork fetch(Range slices, const Prepared& method, Index halo, Uplink* link) const override;
 
     /// 0 unless it gives labels.
     Index classes() const { return classes_; }

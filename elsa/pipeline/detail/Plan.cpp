@@ -63,12 +63,6 @@ Index reachOf(const SlabSource& source, Index halo) {
     return most;
 }
 
-bool sharesRows(const SlabSource& source, const Demand& demand) {
-    const Index middle = source.views.shape()[1] / 2;
-    const Views::Bytes one = source.views.bytes(source.views.allViews({middle, middle + 1}));
-    return demand.halo > 0 || rowsOf(source.geometry) || one.peak > one.raw;
-}
-
 SlabPlan slabsWithin(const Costs& costs, double budget) {
     if (costs.demand.solves) {
         // Thinner slabs would spend most of their time on their neighbours.
@@ -84,7 +78,8 @@ SlabPlan slabsWithin(const Costs& costs, double budget) {
         return {budget, costs.slices, overlapped};
     // The first slab is read and the last one written with nothing to hide that, so a short job takes thinner ones.
     const Index thin =
-        lanes * (overlapped && !costs.sharesRows ? std::clamp<Index>(costs.slices / lanes / 16, 1, 4) : 4);
+        lanes *
+        (overlapped && !costs.cone && costs.sharedRows == 0 ? std::clamp<Index>(costs.slices / lanes / 16, 1, 4) : 4);
     const Index enough = costs.thickestWithin(costs.bytes(1, false) + enoughBytes * (costs.cone ? 16 : 1), false);
     Index thickness = std::clamp<Index>(costs.thickestWithin(budget, overlapped), 1, std::max(enough, thin));
     if (const Index computed = thickness + 2 * costs.demand.halo; thickness < costs.slices && computed > lanes)
@@ -131,7 +126,7 @@ Costs costsOf(const SlabSource& source, const Demand& demand, int workers, doubl
             },
             programBytes + surveyBytes,
             demand.solves ? reachOf(source, demand.halo) : 0,
-            sharesRows(source, demand)};
+            demand.halo + source.views.halo()};
 }
 
 SlabPlan planSlabs(const Costs& costs, std::optional<double> limit, double available) {
@@ -143,6 +138,7 @@ SlabPlan planSlabs(const Costs& costs, std::optional<double> limit, double avail
     const double budget = std::max(limit ? std::min(*limit, 0.9 * available) : available / 2, least);
 
     SlabPlan plan = slabsWithin(costs, budget);
+    plan.sharedRows = costs.sharedRows;
     plan.spare = std::max(budget - std::max(costs.bytes(plan.thickness, plan.overlapped), costs.surveyBytes), 0.0);
     return plan;
 }

@@ -23,8 +23,8 @@ struct Costs {
 
     /// For a solver: the slices that it solves beside a slab's own.
     Index reach = 0;
-    /// Whether a slab reads rows that its neighbours read too.
-    bool sharesRows = true;
+    /// The rows to each side of a slab that its neighbours read too, beside those of a cone.
+    Index sharedRows = 0;
     /// Instead of the usual `remedy`.
     const char* advice = nullptr;
 
@@ -48,6 +48,8 @@ struct SlabPlan {
     bool paged = false;
     /// What neither the survey nor the slabs need of the budget.
     double spare = 0;
+    /// That of its costs.
+    Index sharedRows = 0;
 };
 
 /// `limit` is --memory, and a job that exceeds it is refused. `available` is what the machine has left for this rank.

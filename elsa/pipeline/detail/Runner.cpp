@@ -58,8 +58,17 @@ void makeSlabs(const Runner& runner, const Take& take, const Prepared& method, c
     std::optional<Paging> paging;
     if (runner.plan.paged)
         paging.emplace(runner.scratch, runner.plan.budget);
-    const auto fetch = [&](Range slices) { return runner.assembly.fetch(slices, method, runner.halo); };
     std::string device = runner.workforce.projectorDevice(worker.index);
+    // A first slab may have a halo on one side alone.
+    const auto headroomFor = [halo = std::max(runner.halo, runner.plan.sharedRows)](Range slices) {
+        return static_cast<double>(slices.size() + 2 * halo) / static_cast<double>(slices.size() + halo);
+    };
+    std::optional<Uplink> link;
+    const auto fetch = [&](Range slices) {
+        if (!link && hasMachine(device))
+            link.emplace(Place(device), headroomFor(slices));
+        return runner.assembly.fetch(slices, method, runner.halo, link ? &*link : nullptr);
+    };
     std::future<SlabWork> reading;
     std::future<void> writing;
     for (std::optional<Range> slices = take(), next; slices; slices = next ? next : take()) {
@@ -71,20 +80,20 @@ void makeSlabs(const Runner& runner, const Take& take, const Prepared& method, c
         Tally tally;
         SlabResult result;
         try {
-            // A first slab may have a halo on one side alone.
-            const Headroom headroom(static_cast<double>(slices->size() + 2 * runner.halo) /
-                                    static_cast<double>(slices->size() + runner.halo));
+            const Headroom headroom(headroomFor(*slices));
             result = work(worker, device, tally);
         } catch (const DeviceMemoryError& error) {
             if (!hasMachine(device))
                 throw;
             warn("{}: {}, so the CPU reconstructs from here on; a smaller --memory makes thinner slabs", runner.name,
                  error.what());
-            releaseIdleDeviceMemory();
             // The source is read by one thread at a time.
             if (reading.valid())
                 reading.wait();
-            result = fetch(*slices)(worker, device = "cpu", tally = {});
+            device = "cpu";
+            link.reset();
+            releaseIdleDeviceMemory();
+            result = fetch(*slices)(worker, device, tally = {});
         }
         if (writing.valid())
             await(writing);

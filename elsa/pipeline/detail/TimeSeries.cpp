@@ -77,11 +77,12 @@ Shape TimeSeries::shape() const {
     return all;
 }
 
-SlabWork TimeSeries::fetch(Range slices, const Prepared& method, Index halo) const {
+SlabWork TimeSeries::fetch(Range slices, const Prepared& method, Index halo, Uplink* /*link*/) const {
     return [=, this, &method](const Worker& worker, const std::string& device, Tally& tally) {
         const Index depth = lead_->slices.size(), first = slices.begin % depth;
         const SlabSource source = at(slices.begin / depth);
-        return plainAssembly(source)->fetch({first, first + slices.size()}, method, halo)(worker, device, tally);
+        return plainAssembly(source)->fetch({first, first + slices.size()}, method, halo, nullptr)(worker, device,
+                                                                                                   tally);
     };
 }
 

@@ -22,7 +22,7 @@ public:
     Shape shape() const override;
     Index firstSlice() const override { return lead_->slices.begin; }
     Index times() const override { return count_; }
-    SlabWork fetch(Range slices, const Prepared& method, Index halo) const override;
+    SlabWork fetch(Range slices, const Prepared& method, Index halo, Uplink* link) const override;
 
 private:
     Index count_, reach_;

@@ -131,6 +131,11 @@ Region Views::sample() const {
     return allViews({(step - 1) / 2, shape()[1]}, step);
 }
 
+Index Views::halo() const {
+    const auto [source, read] = wayTo(allViews({shape()[1] / 2, shape()[1] / 2 + 1})).front();
+    return ceilDiv(read.rows.size(), source->layout->shape[1] / shape()[1]) / 2;
+}
+
 bool Views::readsWholeFrames() const {
     return wayTo(allViews({0, 1})).front().first->wholeFrames != nullptr;
 }
@@ -181,7 +186,7 @@ Array Views::clean(Raw raw, Tally& tally, const Place& place) {
     };
     const auto portable = std::ranges::find(raw.steps.rbegin(), raw.steps.rend(), false, &Raw::Step::portable).base();
     take({raw.steps.begin(), portable});
-    raw.block = {raw.block.region, place.brought(raw.block.values), place};
+    raw.block = {raw.block.region, raw.sent && !place.onHost() ? raw.sent() : place.brought(raw.block.values), place};
     take({portable, raw.steps.end()});
     tally.merge(own);
     return std::move(raw.block.values);

@@ -28,6 +28,8 @@ public:
     Region allViews(Range rows, Index step = 1) const { return {{0, shape()[0]}, rows, step}; }
     /// Rows from all heights, which take a bounded amount of memory. They are the same in every job.
     Region sample() const;
+    /// About how many rows to each side of a row are read for it.
+    Index halo() const;
     /// Whether a stage needs whole frames.
     bool readsWholeFrames() const;
     /// Whether a stage needs other views than those that it gives, and the chain before the first that does.
@@ -43,6 +45,8 @@ public:
         };
         Block block;
         std::vector<Step> steps;
+        /// Gives the block on the machine that an `Uplink` has sent it to.
+        std::function<DataContainer<float>()> sent = {};
     };
     /// The two halves of reading adjacent rows: the one that waits for the disk, and the one that computes.
     Raw fetch(const Region& region) const;

@@ -38,7 +38,7 @@ void streamMap(const DeviceMap& map, const Place& place, bool toVolume, Stream i
             const float* first = from + in.offsetOf(part * atOnce);
             const Runs runs = in.runsOf(sizeOf(part));
             if (place.holds(from))
-                place.each(CopyBox{first, in.parts[turn].data(), 1, runs.pitch / 4, 0, 0, 1, runs.bytes / 4},
+                place.each(CopyRuns{first, in.parts[turn].data(), runs.bytes / 4, runs.pitch / 4, runs.bytes / 4},
                            runs.count * runs.bytes / 4);
             else
                 machine.upload(in.parts[turn].data(), first, runs, done[turn]);
