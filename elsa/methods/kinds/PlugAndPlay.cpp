@@ -7,6 +7,7 @@
 #include "elsa/methods/detail/Iterative.h"
 #include "elsa/methods/detail/Sample.h"
 #include "elsa/ml/onnx/Onnx.h"
+#include "elsa/projectors/detail/FbpWithin.h"
 #include "elsa/restoration/detail/RestorerNotes.h"
 
 namespace elsa::detail {
@@ -38,7 +39,8 @@ public:
             restorer ? denoiserOf(model_, *restorer, source.voxelSize) : denoiserOf(model_, normalization);
         Prepared prepared = solvingBy(
             [=, this](const Projector& projector, const DataContainer<float>& lines, SolverOptions<float> solving) {
-                solving.start = fbp(projector, lines, {options().filter});
+                const Range side{0, projector.domain().shape().back()};
+                solving.start = fbpWithin(projector, lines, options().filter, {side, side});
                 return plugAndPlay(projector, lines, prior, options().weight, solving);
             },
             options().weight);
