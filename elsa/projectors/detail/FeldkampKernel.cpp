@@ -111,14 +111,12 @@ HWY_NOINLINE void addTile(const VoxelTaps& taps, const Pillars& pillars, Range s
                 const Vector scale = hn::Load(d, at.scale);
                 const Vector start =
                     hn::MulAdd(hn::Add(hn::Load(d, at.height), hn::Set(d, bottom)), scale, hn::Set(d, centerRow));
-#ifndef NOPF
                 // The next view needs nearly the same columns. Each row of the tile asks for a part of them.
                 const auto [least, most] = std::minmax(at.column[0], at.column[lanes - 1]);
                 const auto row = static_cast<Index>(std::clamp<float>(hn::GetLane(start), 0, rows));
                 for (Index column = least - 2 + y; column <= most + 3; column += tileHeight)
                     for (Index i = 0; i < count + 2 * lanes; i += 16)
                         __builtin_prefetch(frame + toNextView + column * pillars.stride() + row + i, 0, 2);
-#endif
                 if (addThroughWindows(pillars, frame, at, start, hn::Mul(scale, hn::Set(d, rise)), count, sums[y]))
                     continue;
             }
