@@ -56,7 +56,9 @@ def applied(work: Callable, given: tuple[int, ...], operations: float) -> Figure
     return milliseconds(lambda: work(x)), operations, 4 * (x.size + work(x).size)
 
 
-def rays(beam: object, shape: tuple[int, int, int], taps: int, back: bool) -> Figures:
+def rays(
+    beam: elsa.ParallelBeam | elsa.FanBeam | elsa.ConeBeam, shape: tuple[int, int, int], taps: int, back: bool
+) -> Figures:
     """Each ray takes so many taps in each plane that it crosses."""
     projector = elsa.Projector(beam, shape, device="cpu")
     lines = projector(noise(shape)).shape

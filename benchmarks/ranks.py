@@ -59,7 +59,11 @@ def write_scans(bench: "Bench") -> None:
         )
         elsa.write_scan(bench.folder / f"{slices}-512.h5", elsa.Scan(counts, thin.angles, flats=flats, darks=darks))
     elsa.write_scan(bench.folder / "16-256.h5", elsa.simulate(size=256, slices=16, views=360)[0])
-    elsa.denoise(thin, steps=20, save_model=bench.folder / "denoiser")
+    if (
+        elsa.denoise(thin, steps=500, save_model=bench.folder / "denoiser", return_report=True)[1]["written"]
+        != "network"
+    ):
+        sys.exit("the model loses to a simpler method, so the jobs would not apply it")
 
 
 def ranks(bench: "Bench") -> None:

@@ -8,7 +8,7 @@ void forEachSquare(const HalvingArrays& arrays, const Visit& visit) {
     parallelFor(arrays.coarseImage.rows(), [&](Range rows) HWY_ATTR {
         const Index height = arrays.coarseImage.height, width = arrays.coarseImage.width, channels = arrays.channels;
         for (Index row = rows.begin; row < rows.end; ++row) {
-            std::array<Index, 2 * Rows> fine{};
+            std::array<Index, std::size_t{2} * Rows> fine{};
             for (Index half = 0; half < Rows; ++half)
                 for (const Index second : {0, 1})
                     fine[2 * half + second] = (2 * width * fineRowOf(height, Rows, row, half) + second) * channels;
