@@ -25,6 +25,23 @@ TEST_CASE("reconstruct: gives the truth of a clean scan, in the right units, wha
     CHECK(part(19, 10, 20) == Approx(2 * volume(19, 26, 36)).scale(0).epsilon(0.01));
 }
 
+TEST_CASE("reconstruct: a tall scan need not fit into memory, whatever rows its corrections read") {
+    const auto leastFor = [](int choice) {
+        const Frames frames({256, 1024, 256},
+                            [](Range, Range, Index, Array& values) { std::ranges::fill(values, 50); });
+        const Scan scan(frames, halfTurn(256));
+        ReconstructOptions options{.scan = {.whiteLevel = 100}, .geometry = {.bin = (choice & 4) != 0 ? 2 : 1}};
+        options.scan.cleaning.rings = (choice & 1) != 0;
+        options.scan.cleaning.zingers = (choice & 2) != 0;
+        return leastMemory([&](double memory) {
+            options.memory = memory;
+            reconstruct(scan, options);
+        });
+    };
+    for (int choice = 0; choice < 8; ++choice)
+        CHECK(leastFor(choice) < 4.0 * 256 * 1024 * 256);
+}
+
 TEST_CASE("reconstruct: turns, missing wedges and empty scans") {
     const Scan once = simulate({.size = 32, .slices = 1, .views = 40}).scan;
     Array twice({2, 40, 1, 32});

@@ -132,7 +132,7 @@ Region Views::sample() const {
 }
 
 Index Views::halo() const {
-    const auto [source, read] = wayTo(allViews({shape()[1] / 2, shape()[1] / 2 + 1})).front();
+    const auto [source, read] = wayTo(allViews(middleRow())).front();
     return ceilDiv(read.rows.size(), source->layout->shape[1] / shape()[1]) / 2;
 }
 
@@ -157,6 +157,14 @@ std::vector<std::pair<const Views::Link*, Region>> Views::wayTo(const Region& re
     }
     std::ranges::reverse(way);
     return way;
+}
+
+Range Views::middleRow() const {
+    return {shape()[1] / 2, shape()[1] / 2 + 1};
+}
+
+bool Views::readsRowByRow(const Region& region) const {
+    return region.step > 1 && wayTo({region.views, middleRow()}).front().second.rows != middleRow();
 }
 
 Views::Raw Views::fetch(const Region& region) const {
@@ -197,11 +205,9 @@ Array Views::read(const Region& region, Tally& tally) const {
     if (rows.begin < 0 || rows.begin > rows.end || rows.end > shape()[1] || given < 1)
         fail<ShapeError>("the rows {}:{}:{} lie outside the shape {}", rows.begin, rows.end, given, toString(shape()));
     const Index step = std::min(given, maxLength);
-    const Range middle{shape()[1] / 2, shape()[1] / 2 + 1};
-    if (rows.size() > 0 && (step == 1 || wayTo({views, middle}).front().second.rows == middle))
+    if (rows.size() > 0 && !readsRowByRow(region))
         return clean(fetch({views, rows, step}), tally);
 
-    // Each row has a halo of its own.
     Array values({views.size(), ceilDiv(rows.size(), step), shape()[2]});
     for (Index i = 0, row = rows.begin; row < rows.end; ++i, row += step) {
         const Array one = clean(fetch({views, {row, row + 1}}), tally);
@@ -223,6 +229,11 @@ void Views::forEachFrame(const std::vector<Index>& views, const std::function<vo
 }
 
 Views::Bytes Views::bytes(const Region& region) const {
+    if (readsRowByRow(region)) {
+        const Bytes one = bytes({region.views, middleRow()});
+        const double all = last_->bytes(region);
+        return {one.raw + all, one.peak + all, all};
+    }
     const auto way = wayTo(region);
     const double source = way[0].first->bytes(way[0].second);
     double kernels = 0;

@@ -75,6 +75,9 @@ private:
 
     /// The links from the nearest one that holds frames to the last, each with the region that it gives.
     std::vector<std::pair<const Link*, Region>> wayTo(const Region& region) const;
+    Range middleRow() const;
+    /// Rows that lie apart do, where each has a halo of its own.
+    bool readsRowByRow(const Region& region) const;
 
     std::shared_ptr<const Link> last_;
 };
