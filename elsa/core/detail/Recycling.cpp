@@ -4,15 +4,23 @@
 #include <cstdlib>
 #include <list>
 #include <mutex>
+#include <sys/mman.h>
 
 namespace elsa::detail {
 namespace {
 
 struct Shelf {
+    /// The allocator may hold on to the pages of what is freed, which a job's budget may have no room for.
+    void drop(Recycling::Block block, bool beyondSpare) const {
+        if (beyondSpare && jobs > 0 && block.memory != nullptr)
+            madvise(block.memory, block.bytes, MADV_DONTNEED);
+        std::free(block.memory);
+    }
+
     /// Frees the oldest blocks that exceed the limits.
     void trim() {
         while (!blocks.empty() && (kept > spare || kept + used > mostUsed + mostUsed / 4)) {
-            std::free(blocks.front().memory);
+            drop(blocks.front(), kept > spare);
             kept -= blocks.front().bytes;
             blocks.pop_front();
         }
@@ -20,6 +28,7 @@ struct Shelf {
 
     std::mutex mutex;
     std::list<Recycling::Block> blocks;
+    int jobs = 0;
     /// In bytes.
     std::size_t spare = 0, kept = 0, used = 0, mostUsed = 0;
 };
@@ -34,7 +43,7 @@ Shelf& shelf() {
 Recycling::Recycling(double spare) : spare_(static_cast<std::size_t>(std::clamp(spare, 0.0, 1e15))) {
     Shelf& all = shelf();
     const std::scoped_lock lock(all.mutex);
-    if (all.spare == 0)
+    if (all.jobs++ == 0)
         all.mostUsed = all.used;
     all.spare += spare_;
 }
@@ -42,6 +51,7 @@ Recycling::Recycling(double spare) : spare_(static_cast<std::size_t>(std::clamp(
 Recycling::~Recycling() {
     Shelf& all = shelf();
     const std::scoped_lock lock(all.mutex);
+    --all.jobs;
     all.spare -= spare_;
     all.trim();
 }
@@ -71,7 +81,7 @@ void Recycling::giveBack(Block block) {
         all.kept += block.bytes;
         all.trim();
     } else {
-        std::free(block.memory);
+        all.drop(block, true);
     }
 }
 
