@@ -240,3 +240,18 @@ def test_a_scan_that_nothing_improves_is_written_as_fbp(harmful):
     assert (report["written"], report["estimated_gain"]) == ("fbp", 0)
     assert "does not help" in report["warnings"][0]
     assert np.array_equal(volume, elsa.reconstruct(scan, **options))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("fringes", [0, 1])
+def test_the_detectors_blur_is_left_where_edges_have_fringes(fringes, seed):
+    angles = elsa.half_turn(144)
+    lines = elsa.Phantom.foam(64, 4, seed).project(elsa.ParallelBeam(angles, columns=96), 4)
+    light = np.exp(-lines / lines.max())
+    # The transport of intensity, over a short way.
+    light[..., 1:-1] -= fringes * np.diff(light, 2)
+    counts = gaussian_filter(np.random.default_rng(seed).poisson(2e4 * light).astype(float), (0, 0.8, 0.8))
+    scan = elsa.Scan(counts, angles, flats=np.full((4, 96), 2e4))
+    report = elsa.denoise(scan, steps=1, effort="quick", center=47.5, return_report=True)[1]
+    assert any("have fringes" in text for text in report["assumptions"]) == bool(fringes)
+    assert any("detector blurs" in text for text in report["assumptions"]) != bool(fringes)

@@ -2,6 +2,7 @@
 
 #include "elsa/core/detail/Assumptions.h"
 #include "elsa/preprocess/detail/Corrections.h"
+#include "elsa/preprocess/detail/Fringes.h"
 #include "elsa/preprocess/detail/Scanner.h"
 #include "elsa/preprocess/detail/Statistics.h"
 
@@ -54,11 +55,17 @@ Findings surveyDetector(const Upstream& upstream) {
         estimateScanner(lines, layout.trajectory.empty() ? layout.angles : halfTurn(layout.shape[0]), layout.shape[1],
                         parseInputKind(upstream.findings.text("input")) != InputKind::Attenuation);
     // Phase retrieval smooths the noise, but only takes the fringes from the signal.
-    if (given || upstream.options.scan.cleaning.paganin)
+    if (given || upstream.options.scan.cleaning.paganin) {
         scanner.blur = given.value_or(0) / bin;
-    else if (scanner.blur > 0)
+    } else if (scanner.blur > 0 && showsFringes(lines)) {
+        scanner.blur = 0;
+        assume("{}: its edges have fringes, which undoing the detector's blur would strengthen, so that is left "
+               "(--detector-blur, --paganin)",
+               layout.name);
+    } else if (scanner.blur > 0) {
         assume("{}: the noise shows that the detector blurs over {:.2f} pixels (--detector-blur)", layout.name,
                scanner.blur * bin);
+    }
     if (scanner.repeats > 1.1)
         assume("{}: each frame is stored {:.2g} times on average, and the copies do not count as measured", layout.name,
                scanner.repeats);
